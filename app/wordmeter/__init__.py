@@ -1,0 +1,20 @@
+"""Turn load curves, or any time series, into short words."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from wordmeter.sax import SAX
+    from wordmeter.saxo import SAXO, Hybrid
+    from wordmeter.series import Batch
+
+__all__ = ["SAX", "SAXO", "Batch", "Hybrid"]
+
+# Each name is imported on first use, so that the command line starts without numba and scikit-learn.
+_HOMES = {"SAX": "sax", "SAXO": "saxo", "Hybrid": "saxo", "Batch": "series"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wordmeter' has no attribute {name!r}")
+    return getattr(import_module(f"wordmeter.{_HOMES[name]}"), name)

@@ -1,0 +1,7 @@
+"""The kinds of model that the service can learn. A new kind is one class, and one entry here."""
+
+from wordmeter.estimator import WordModel
+from wordmeter.sax import SAX
+from wordmeter.saxo import SAXO, Hybrid
+
+KINDS: dict[str, type[WordModel]] = {model.kind: model for model in (SAXO, SAX, Hybrid)}

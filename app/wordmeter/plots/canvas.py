@@ -1,0 +1,94 @@
+"""What every picture shares: its frame, its axes of time and value, and its way to bytes."""
+
+import io
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, PercentFormatter
+
+from wordmeter.kernels import Floats
+from wordmeter.meaning import Meaning
+from wordmeter.series.timeline import clock_time
+
+INK, ACCENT, FAINT = "#1d2733", "#d1495b", "#66717e"
+WIDTH, HEIGHT, DPI = 11, 5.6, 110
+HOUR = 3600
+TIME_LABELS = {"index": "Reading number", "number": "Time", "date": "Time of day", "share": "Share of the series"}
+
+
+def new_figure(title: str, subtitle: str) -> Figure:
+    """Return a titled figure. It is not pyplot's, so it needs no screen and no closing."""
+    figure = Figure(figsize=(WIDTH, HEIGHT), dpi=DPI)
+    figure.set_layout_engine("constrained", rect=(0.005, 0, 0.99, 0.87))
+    figure.text(0.01, 0.95, title, size=14, weight="bold", color=INK, parse_math=False)
+    figure.text(0.01, 0.9, subtitle, size=10, color=FAINT, parse_math=False)
+    return figure
+
+
+def render(figure: Figure, format: Literal["svg", "png"]) -> bytes:
+    """Return a figure as the bytes of an image file."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=format)
+    return buffer.getvalue()
+
+
+class ValueScale:
+    """An even scale, or a square-root one for loads, where small readings would otherwise crowd the bottom."""
+
+    def __init__(self, meaning: Meaning, low: float, high: float) -> None:
+        means = [letter.mean for position in meaning.positions for letter in position.letters]
+        self.low, self.high = (low, high) if low < high else (low - 1, high + 1)
+        self.rooted = self.low >= 0 and np.median(means) < self.high / 4
+        if self.rooted:
+            self.low = 0.0
+        self.label = f"Value ({meaning.unit})" if meaning.unit else "Value"
+        self.label += ", square-root scale" if self.rooted else ""
+
+    def forward(self, values: Floats) -> Floats:
+        """Return where values lie on the page, in any unit."""
+        return np.sign(values) * np.sqrt(np.abs(values)) if self.rooted else values
+
+    def inverse(self, places: Floats) -> Floats:
+        """Return the values at places on the page."""
+        return np.sign(places) * places**2 if self.rooted else places
+
+    def edges(self, bounds: list[float]) -> Floats:
+        """Return the edges of value intervals, with the open ends closed at the ends of the scale."""
+        return np.clip([self.low, *bounds, self.high], self.low, self.high)
+
+    def density(self, bounds: list[float], distribution: list[float]) -> Floats:
+        """Return how thickly a letter's values lie on the page in each interval, from 0 to 1."""
+        # A floor on the height keeps a heap of equal readings from making all else look empty.
+        heights = np.diff(self.forward(self.edges(bounds)))
+        density: Floats = np.array(distribution) / np.maximum(heights, heights.sum() / 50)
+        return np.asarray(density / density.max())
+
+    def label_axis(self, axis: Axis, prefix: str = "") -> None:
+        """Name an axis, and give it round ticks that are evenly spread on the page."""
+        axis.set_label_text(prefix + self.label.lower()[:1] + self.label[1:] if prefix else self.label, parse_math=False)
+        if self.rooted:
+            ticks = [float(f"{tick:.1g}") for tick in np.linspace(0, np.sqrt(self.high), 9) ** 2]
+            axis.set_major_locator(FixedLocator(sorted(set(ticks))))
+            axis.set_major_formatter("{x:g}")
+
+    def apply(self, axes: Axes) -> None:
+        """Make this the vertical scale."""
+        axes.set_yscale("function", functions=(self.forward, self.inverse))
+        axes.set_ylim(self.low, self.high)
+        self.label_axis(axes.yaxis)
+
+
+def time_axis(axes: Axes, meaning: Meaning) -> None:
+    """Make the model's time the horizontal scale, with clock times where it has them."""
+    start, end = meaning.positions[0].start, meaning.positions[-1].end
+    axes.set_xlim(start, end)
+    axes.set_xlabel(TIME_LABELS[meaning.clock])
+    if meaning.clock == "date":
+        hours = MaxNLocator(9, steps=[1, 1.2, 2, 2.4, 3, 6, 10]).tick_values(start / HOUR, end / HOUR)
+        axes.xaxis.set_major_locator(FixedLocator([hour * HOUR for hour in hours]))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock_time(seconds)))
+    elif meaning.clock == "share":
+        axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -1,0 +1,126 @@
+"""The SAX estimator."""
+
+import math
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+from scipy.special import ndtri
+
+from wordmeter.errors import InputError
+from wordmeter.estimator import MAX_WORD_SIZE, Normalize, Progress, State, WordModel
+from wordmeter.kernels import Floats, Ints, Symbols, frozen
+from wordmeter.meaning import Clock, Position, interval_letters, interval_summaries
+from wordmeter.sax.paa import check_lengths, gaussian_breakpoints, paa, sax_symbols
+from wordmeter.series import Batch
+from wordmeter.series.batch import require_readings
+from wordmeter.series.moments import Normalizer
+from wordmeter.series.timeline import Timeline
+from wordmeter.words import GAP, LETTERS, WordsLike, count_letters, to_symbols
+
+WordSize = Annotated[int, Field(ge=1, le=MAX_WORD_SIZE, description="The number of letters in a word.")]
+AlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The number of letters to choose from.")]
+Breakpoints = Annotated[
+    Literal["gaussian", "quantile"],
+    Field(description="Cut a standard normal into equally likely letters, or the training set's own levels."),
+]
+
+# The letters' shares are counted on a sample of about this many readings, so that fitting stays instant.
+SHARE_SAMPLE = 100_000
+
+
+@dataclass(repr=False, eq=False)
+class SAX(WordModel):
+    """Cuts a series into equal spans and names each span's mean with a letter.
+
+    A reading on the edge of two spans is shared by weight. Series may differ in length and have gaps.
+    """
+
+    kind: ClassVar[str] = "sax"
+
+    word_size: WordSize = 8
+    alphabet_size: AlphabetSize = 8
+    normalize: Normalize = "series"
+    breakpoints: Breakpoints = "gaussian"
+
+    def mindist(self, words: WordsLike, others: WordsLike, length: ArrayLike) -> Floats:
+        """Return a lower bound on the Euclidean distance between normalised series of the given length.
+
+        It is `sqrt(length / word_size * sum(gap ** 2))`, where a gap is the distance between two letters'
+        intervals. `_` adds nothing. The arguments broadcast.
+        """
+        self._require_fit()
+        if np.min(length) < len(self.alphabet_sizes_):
+            raise InputError(f"length must be the series' number of readings, at least {len(self.alphabet_sizes_)}.")
+        one, other = (to_symbols(given, self.alphabet_sizes_) for given in (words, others))
+        floors, ceilings = np.full(GAP + 1, -np.inf), np.full(GAP + 1, np.inf)
+        floors[1 : len(self.breakpoints_) + 1] = ceilings[: len(self.breakpoints_)] = self.breakpoints_
+        gaps = np.maximum(0, np.maximum(floors[one] - ceilings[other], floors[other] - ceilings[one]))
+        return np.asarray(np.sqrt(np.asarray(length) * (gaps**2).mean(axis=-1)))[()]
+
+    def inverse_transform(self, words: WordsLike, length: int | None = None) -> Floats:
+        """Return stepped series on the model's scale, as long as the longest in training unless told otherwise."""
+        levels = self.decode(words)
+        length = length or self.state_["length"]
+        return levels[..., (2 * np.arange(length) + 1) * levels.shape[-1] // (2 * length)]
+
+    def reading_times(self, batch: Batch) -> Floats:
+        """Return the middle of each reading of a single series, as a share of the series' span."""
+        own = Timeline.of(batch)
+        return (batch.elapsed() - own.start + own.step / 2) / (own.end - own.start + own.step)
+
+    def _learn(self, batch: Batch, progress: Progress) -> State:
+        normalizer = Normalizer.learn(self.normalize, batch)
+        if self.breakpoints == "gaussian":
+            breakpoints = gaussian_breakpoints(self.alphabet_size)
+            summaries = _gaussian_summaries(breakpoints)
+        else:
+            levels = paa(batch, self.word_size, normalizer)
+            levels = levels[~np.isnan(levels)]
+            require_readings(len(levels))
+            breakpoints = frozen(np.quantile(levels, np.arange(1, self.alphabet_size) / self.alphabet_size), np.float64)
+            summaries = interval_summaries(levels, breakpoints, side="right")
+        size = math.ceil(len(batch) * min(1, SHARE_SAMPLE / len(batch.values)))
+        rows = np.random.default_rng(0).choice(len(batch), size, replace=False)
+        check_lengths(batch, self.word_size)
+        symbols = sax_symbols(batch.take(rows), self.word_size, breakpoints, normalizer)
+        return {
+            "normalizer": asdict(normalizer),
+            "unit": batch.unit,
+            "length": int(batch.lengths.max()),
+            "breakpoints": breakpoints,
+            "summaries": summaries,
+            "usage": count_letters(symbols, self.alphabet_size),
+        }
+
+    def _restore(self, state: State) -> Ints:
+        self.breakpoints_ = frozen(state["breakpoints"], np.float64)
+        word_size, alphabet_size = state["usage"].shape
+        return np.full(word_size, alphabet_size)
+
+    def _encode(self, batch: Batch) -> Symbols:
+        return sax_symbols(batch, len(self.alphabet_sizes_), self.breakpoints_, self.normalizer_)
+
+    def _positions(self) -> tuple[Clock, list[Position]]:
+        usage = self.state_["usage"]
+        return "share", [
+            Position(
+                start=start,
+                end=end,
+                span=f"{start:.1%} to {end:.1%} of the series",
+                value_bounds=self.breakpoints_.tolist(),
+                letters=interval_letters(self.state_["summaries"], counts),
+            )
+            for (start, end), counts in zip(pairwise(np.linspace(0, 1, len(usage) + 1)), usage, strict=True)
+        ]
+
+
+def _gaussian_summaries(breakpoints: Floats) -> Floats:
+    """Return the mean, first decile and last decile of a standard normal within each letter."""
+    size = len(breakpoints) + 1
+    density = np.r_[0, np.exp(-(breakpoints**2) / 2) / np.sqrt(2 * np.pi), 0]
+    deciles = ndtri((np.arange(size)[:, None] + [0.1, 0.9]) / size)
+    return np.column_stack([-np.diff(density) * size, deciles])

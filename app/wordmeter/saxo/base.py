@@ -1,0 +1,149 @@
+"""What SAXO and Hybrid share: a sample of the data, its trivariate grid, and positions in time."""
+
+import time
+from abc import abstractmethod
+from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
+from typing import Annotated, ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from wordmeter.errors import InputError
+from wordmeter.estimator import MAX_WORD_SIZE, Normalize, Progress, State, WordModel
+from wordmeter.kernels import Floats, Ints
+from wordmeter.meaning import Clock, Letter, Position
+from wordmeter.modl import Grid, cocluster
+from wordmeter.series import Batch
+from wordmeter.series.batch import require_readings
+from wordmeter.series.moments import Normalizer
+from wordmeter.series.timeline import Timeline
+from wordmeter.words import LETTERS
+
+# The default sample holds at most this many readings and series, which bounds the time to learn.
+SAMPLE_POINTS = 500_000
+SAMPLE_SERIES = 20_000
+# Clusters need series more than points. Where series are very long, this many are kept and thinned instead.
+FEWEST_SERIES = 200
+# The paper's cap on the trivariate grid's value intervals.
+MAX_VALUE_INTERVALS = 26
+# The last tenth of a percent of the gain does not change the words' quality, so the search is shortened.
+EFFORT = 0.5
+
+WordSize = Annotated[
+    Annotated[int, Field(ge=1, le=MAX_WORD_SIZE)] | None,
+    Field(description="The number of letters in a word. Without it, the data decides. The spans are learned."),
+]
+MaxAlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The most letters at one position.")]
+SamplingRate = Annotated[
+    Annotated[float, Field(gt=0, le=1)] | None,
+    Field(description=f"The share of the series to learn from. Without it, up to {SAMPLE_POINTS:,} readings."),
+]
+TimeBudget = Annotated[
+    Annotated[float, Field(gt=0)] | None,
+    Field(description="Seconds after which the search settles for its best so far. The result then may vary."),
+]
+RandomState = Annotated[
+    Annotated[int, Field(ge=0, lt=2**63)] | None,
+    Field(description="The same seed and data give the same model. Null draws a new seed."),
+]
+
+
+class Draft(NamedTuple):
+    """A model in the making, after lines 1 to 3 of Algorithm 1."""
+
+    sample: Batch
+    grid: Grid
+    edges: Ints
+    state: State
+    rng: np.random.Generator
+    started: float
+
+
+@dataclass(repr=False, eq=False)
+class GridModel(WordModel):
+    """A model whose positions are the time intervals of a trivariate grid."""
+
+    draft_share: ClassVar[float]
+    """The share of the progress, and of the time budget, that goes to the trivariate grid."""
+
+    word_size: WordSize = None
+    max_alphabet_size: MaxAlphabetSize = 26
+    normalize: Normalize = "none"
+    sampling_rate: SamplingRate = None
+    time_budget: TimeBudget = None
+    random_state: RandomState = 0
+
+    def _learn(self, batch: Batch, progress: Progress) -> State:
+        return self.finish(self.draft(batch, progress), progress)
+
+    @abstractmethod
+    def finish(self, draft: Draft, progress: Progress) -> State:
+        """Learn the letters of a draft's positions."""
+
+    def draft(self, batch: Batch, progress: Progress) -> Draft:
+        """Sample the series and cocluster them."""
+        started, rng = time.monotonic(), np.random.default_rng(self.random_state)
+        normalizer, timeline = Normalizer.learn(self.normalize, batch), Timeline.of(batch)
+        sample = normalizer.apply(self._sample(batch, rng))
+        if self.word_size and (times := len(np.unique(sample.elapsed()[~np.isnan(sample.values)]))) < self.word_size:
+            raise InputError(f"word_size is {self.word_size}, but the series have readings at only {times} times.")
+        grid = cocluster(
+            sample,
+            min_time_intervals=self.word_size or 1,
+            max_time_intervals=self.word_size or MAX_WORD_SIZE,
+            max_value_intervals=self._max_value_intervals(),
+            effort=EFFORT,
+            time_budget=self.time_budget and self.time_budget * self.draft_share,
+            random_state=rng,
+            progress=lambda done, cost: progress(done * self.draft_share),
+        )
+        n_clusters, _, n_value_intervals = grid.counts.shape
+        state = {
+            "normalizer": asdict(normalizer),
+            "unit": batch.unit,
+            "timeline": asdict(timeline),
+            "time_bounds": grid.time_bounds,
+            "metrics": {
+                "sampled_series": len(sample),
+                "sampled_readings": int(grid.counts.sum()),
+                "clusters": n_clusters,
+                "value_intervals": n_value_intervals,
+                "cost": grid.cost,
+                "null_cost": grid.null_cost,
+            },
+        }
+        return Draft(sample, grid, timeline.edges(sample, grid.time_bounds), state, rng, started)
+
+    def reading_times(self, batch: Batch) -> Floats:
+        """Return the middle of each reading of a single series, on the clock that `describe` uses."""
+        shared = self.timeline_.shared
+        return (shared if batch.times is None and len(shared) else batch.elapsed()) + self.timeline_.step / 2
+
+    def _max_value_intervals(self) -> int:
+        return MAX_VALUE_INTERVALS
+
+    def _sample(self, batch: Batch, rng: np.random.Generator) -> Batch:
+        readings = np.add.reduceat(~np.isnan(batch.values), batch.offsets[:-1], dtype=np.int64)
+        require_readings(int(readings.sum()))
+        rows = rng.permutation(np.flatnonzero(readings))
+        if self.sampling_rate:
+            return batch.take(np.sort(rows[: max(1, round(self.sampling_rate * len(rows)))]))
+        fitting = int(np.searchsorted(readings[rows].cumsum(), SAMPLE_POINTS, side="right"))
+        rows = np.sort(rows[: min(max(fitting, FEWEST_SERIES), SAMPLE_SERIES)])
+        sample, kept = batch.take(rows), SAMPLE_POINTS / readings[rows].sum()
+        if kept >= 1:
+            return sample
+        return replace(sample, values=np.where(rng.random(len(sample.values)) < kept, sample.values, np.nan))
+
+    def _restore_time(self, state: State) -> None:
+        self.timeline_ = Timeline(**state["timeline"])
+        self.time_bounds_: Floats = state["time_bounds"]
+
+    def _describe(self, value_bounds: list[Floats], letters: list[list[Letter]]) -> tuple[Clock, list[Position]]:
+        timeline = self.timeline_
+        spans = pairwise(timeline.starts(self.time_bounds_))
+        return timeline.clock, [
+            Position(start=start, end=end, span=timeline.span(start, end), value_bounds=bounds.tolist(), letters=own)
+            for (start, end), bounds, own in zip(spans, value_bounds, letters, strict=True)
+        ]

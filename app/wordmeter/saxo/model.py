@@ -1,0 +1,100 @@
+"""The SAXO estimator."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from wordmeter.estimator import Progress, State
+from wordmeter.kernels import Floats, Ints, Symbols, over_rows, thread_count
+from wordmeter.meaning import Clock, Position
+from wordmeter.modl.search import size_discount
+from wordmeter.saxo.alphabet import Alphabet, letters_by_distribution, telling_letters
+from wordmeter.saxo.base import Draft, GridModel
+from wordmeter.saxo.encoder import add_joining_costs, encode_position, make_tables
+from wordmeter.series import Batch, SeriesLike
+from wordmeter.series.timeline import cut_out
+
+Algorithm = Annotated[
+    Literal["default", "paper"],
+    Field(
+        description="`paper` is Algorithm 1 as printed, with the paper's caps. `default` lifts the cap that ties "
+        "alphabets to the value intervals, and gives letters by level to positions that would be nearly mute."
+    ),
+]
+Out = TypeVar("Out", bound=NDArray[Any])
+
+# Each position's search gets this share of the effort that all the readings together would.
+POSITION_EFFORT = 0.3
+
+
+@dataclass(repr=False, eq=False)
+class SAXO(GridModel):
+    """Learns the spans of a word and, for each span, letters that stand for typical distributions of values.
+
+    Series may differ in length and timestamps, and have gaps. A series' word never depends on its batch.
+    """
+
+    kind: ClassVar[str] = "saxo"
+    draft_share: ClassVar[float] = 0.6
+
+    algorithm: Algorithm = "default"
+
+    def score_samples(self, X: SeriesLike) -> Floats:
+        """Return minus the nats that each series adds to Eq. 1 when it joins its letters. Higher is more typical.
+
+        Each reading adds to the cost, so compare only series with the same number of readings.
+        """
+        batch = self._accept(X)
+        return -self._run(add_joining_costs, batch, np.zeros(len(batch)))
+
+    def finish(self, draft: Draft, progress: Progress) -> State:
+        """Learn each position's alphabet, in parallel."""
+        n_positions = draft.grid.counts.shape[1]
+        alphabets = []
+        # Each position has its own generator, so the number of threads changes nothing.
+        with ThreadPoolExecutor(thread_count()) as pool:
+            rngs = draft.rng.spawn(n_positions)
+            for alphabet in pool.map(lambda at: self._learn_position(draft, at, rngs[at]), range(n_positions)):
+                alphabets.append(asdict(alphabet))
+                progress(self.draft_share + (1 - self.draft_share) * len(alphabets) / n_positions)
+        return draft.state | {"alphabets": alphabets}
+
+    def _learn_position(self, draft: Draft, position: int, rng: np.random.Generator) -> Alphabet:
+        part, (_, n_positions, n_value_intervals) = cut_out(draft.sample, draft.edges, position), draft.grid.counts.shape
+        effort = POSITION_EFFORT * size_discount(draft.grid.counts.sum()) / size_discount(len(part.values))
+        search: dict[str, Any] = {"effort": effort, "random_state": rng}
+        if self.time_budget:
+            left = draft.started + self.time_budget - time.monotonic()
+            search["time_budget"] = left * min(1, thread_count() / (n_positions - position))
+        if self.algorithm == "paper":
+            return letters_by_distribution(part, min(self.max_alphabet_size, n_value_intervals), **search)
+        return telling_letters(part, draft.grid, self.max_alphabet_size, **search)
+
+    def _restore(self, state: State) -> Ints:
+        self._restore_time(state)
+        self.alphabets_ = [Alphabet(**alphabet) for alphabet in state["alphabets"]]
+        self._tables = [make_tables(own.value_bounds, own.counts, own.n_series) for own in self.alphabets_]
+        return np.array([len(alphabet) for alphabet in self.alphabets_])
+
+    def _encode(self, batch: Batch) -> Symbols:
+        return self._run(encode_position, batch, np.empty((len(batch), len(self._tables)), np.uint8))
+
+    def _run(self, kernel: Callable[..., None], batch: Batch, out: Out) -> Out:
+        edges, values = self.timeline_.edges(batch, self.time_bounds_), self.normalizer_.apply(batch).values
+
+        def work(first: int, stop: int) -> None:
+            for position, tables in enumerate(self._tables):
+                kernel(tables, values, batch.offsets, edges, position, first, stop, out)
+
+        over_rows(work, batch.offsets)
+        return out
+
+    def _positions(self) -> tuple[Clock, list[Position]]:
+        alphabets = self.alphabets_
+        return self._describe([own.value_bounds for own in alphabets], [own.letters() for own in alphabets])

@@ -1,0 +1,199 @@
+"""A batch of series of any lengths, held in flat arrays."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats, Ints, frozen, kernel
+
+SECONDS_PER_DAY = 86_400
+TAGS = ("ids", "labels", "groups")
+"""The optional fields that hold one entry per series."""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Series laid end to end: series `i` is `values[offsets[i]:offsets[i + 1]]`, and NaN is a gap.
+
+    Without `times`, a reading's time is its index in its series. With them, each series is kept in time order.
+    If `dated`, times are seconds since 1970 on the clock as written; otherwise they are any numbers.
+    """
+
+    values: Floats
+    offsets: Ints
+    times: Floats | None = None
+    dated: bool = False
+    ids: NDArray[Any] | None = None
+    labels: NDArray[Any] | None = None
+    groups: NDArray[Any] | None = None
+    unit: str | None = None
+
+    def __post_init__(self) -> None:
+        self._freeze("values", self.values, np.float64)
+        self._freeze("offsets", self.offsets, np.int64)
+        if len(self) < 1:
+            raise InputError("There are no series. Send at least one.")
+        for tag in TAGS:
+            if (entries := getattr(self, tag)) is not None and len(entries) != len(self):
+                raise InputError(f"There are {len(self)} series but {len(entries)} {tag}. Send one for each.")
+        if (row := _first_empty(self.offsets)) >= 0:
+            raise InputError(f"{self.name(row)} is empty. A series needs at least one reading.")
+        if _any_infinite(self.values):
+            culprit = self.name_at(np.isinf(self.values))
+            raise InputError(f"{culprit} holds an infinite value. Mark a missing reading with null or NaN.")
+        if self.times is not None:
+            self._put_in_time_order(frozen(self.times, np.float64))
+
+    def _freeze(self, field: str, array: ArrayLike, dtype: type[np.generic]) -> None:
+        object.__setattr__(self, field, frozen(array, dtype))
+
+    def _put_in_time_order(self, times: Floats) -> None:
+        if not np.isfinite(times).all():
+            raise InputError(f"{self.name_at(~np.isfinite(times))} has a missing or infinite timestamp.")
+        backwards = times[1:] < times[:-1]
+        backwards[self.offsets[1:-1] - 1] = False
+        if backwards.any():
+            order = np.lexsort((times, self.rows))
+            times = times[order]
+            self._freeze("values", self.values[order], np.float64)
+        self._freeze("times", times, np.float64)
+
+    @classmethod
+    def of(
+        cls,
+        series: "SeriesLike",
+        *,
+        timestamps: Iterable[ArrayLike] | None = None,
+        ids: Sequence[str | int] | None = None,
+        labels: ArrayLike | None = None,
+        groups: Sequence[str | int] | None = None,
+        unit: str | None = None,
+    ) -> "Batch":
+        """Make a batch from a 2-D array or a list of series. Timestamps are numbers or `datetime64`."""
+        batch = as_batch(series)
+        if timestamps is not None:
+            rows = [np.asarray(row) for row in timestamps]
+            batch = batch.at_times(np.concatenate(rows) if rows else np.empty(0), [len(row) for row in rows])
+        classes = None if labels is None else np.asarray(labels)
+        given = {"ids": _text(ids), "labels": classes, "groups": _text(groups), "unit": unit}
+        fields: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        return replace(batch, **fields) if fields else batch
+
+    def at_times(self, stamps: NDArray[Any], lengths: ArrayLike) -> Self:
+        """Return these series with timestamps, given end to end along with each series' number of them."""
+        counts = np.asarray(lengths)
+        if len(counts) != len(self):
+            raise InputError(f"There are {len(self)} series but {len(counts)} lists of timestamps.")
+        for row in np.flatnonzero(counts != self.lengths)[:1]:
+            raise InputError(f"{self.name(row)} has {self.lengths[row]} readings but {counts[row]} timestamps.")
+        if stamps.dtype.kind == "M":
+            return replace(self, times=(stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s"), dated=True)
+        if stamps.dtype.kind not in "iuf":
+            raise InputError(f"Timestamps must be numbers or datetime64, not {stamps.dtype}.")
+        return replace(self, times=stamps, dated=False)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        """The number of readings in each series, gaps included."""
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def rows(self) -> Ints:
+        """The series that each reading belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def stamps(self) -> NDArray[Any] | None:
+        """The timestamps in the form that they came in: numbers or `datetime64`."""
+        if self.times is None or not self.dated:
+            return self.times
+        return np.round(self.times * 1e6).astype("datetime64[us]")
+
+    def elapsed(self) -> Floats:
+        """Return each reading's time as models see it. Dates count from their series' first midnight."""
+        if self.times is None:
+            return np.arange(len(self.values), dtype=float) - np.repeat(self.offsets[:-1], self.lengths)
+        if not self.dated:
+            return self.times
+        midnights = self.times[self.offsets[:-1]] // SECONDS_PER_DAY * SECONDS_PER_DAY
+        return frozen(self.times - np.repeat(midnights, self.lengths), np.float64)
+
+    def take(self, rows: ArrayLike) -> Self:
+        """Return the given series, in the given order."""
+        chosen = np.asarray(rows, np.int64)
+        lengths = self.lengths[chosen]
+        offsets = offsets_of(lengths)
+        points = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], lengths)
+        tags = {tag: entries[chosen] for tag in TAGS if (entries := getattr(self, tag)) is not None}
+        times = None if self.times is None else self.times[points]
+        return replace(self, values=self.values[points], offsets=offsets, times=times, **tags)
+
+    def name(self, row: int) -> str:
+        """Return how a message refers to a series."""
+        return f"Series {row}" if self.ids is None else f"Series {row} ({self.ids[row]!s:.60})"
+
+    def name_at(self, faulty: NDArray[np.bool_]) -> str:
+        """Return how a message refers to the series that holds the first faulty reading."""
+        return self.name(int(np.searchsorted(self.offsets, faulty.argmax(), side="right")) - 1)
+
+
+SeriesLike: TypeAlias = Batch | ArrayLike | Iterable[Sequence[float | None]]
+
+
+def as_batch(series: SeriesLike) -> Batch:
+    """Return a batch as it is, and make one from a 2-D array, a data frame or a list of series."""
+    if isinstance(series, Batch):
+        return series
+    try:
+        if hasattr(series, "shape") and (table := np.asanyarray(series)).ndim == 2:
+            values = np.ma.filled(table.astype(float, copy=False), np.nan)
+            return Batch(np.ravel(values), np.arange(len(table) + 1) * table.shape[1])
+        rows = [np.asarray(row, float) for row in series]  # type: ignore[union-attr]
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Series must be lists of numbers: {error}.") from error
+    if any(row.ndim != 1 for row in rows):
+        raise InputError("Expected a 2-D array or a list of series. Wrap a single series in a list.")
+    return Batch(np.concatenate(rows) if rows else np.empty(0), offsets_of([len(row) for row in rows]))
+
+
+def require_readings(count: int) -> None:
+    """Refuse to learn from gaps alone."""
+    if not count:
+        raise InputError("Every reading is missing, so there is nothing to learn from.")
+
+
+def offsets_of(lengths: ArrayLike) -> Ints:
+    """Return where each of some runs starts when they lie end to end, and then where the last one stops."""
+    counts = np.asarray(lengths, np.int64)
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    counts.cumsum(out=offsets[1:])
+    return offsets
+
+
+def _text(entries: Sequence[str | int] | None) -> NDArray[np.object_] | None:
+    return None if entries is None else np.array([str(entry) for entry in entries], object)
+
+
+@kernel
+def _first_empty(offsets: Ints) -> int:
+    for row in range(len(offsets) - 1):
+        if offsets[row + 1] <= offsets[row]:
+            return row
+    return -1
+
+
+@kernel
+def _any_infinite(values: Floats) -> bool:
+    found = 0
+    for point in range(len(values)):
+        found += abs(values[point]) == np.inf
+    return found > 0

@@ -1,0 +1,145 @@
+"""What a model knows about time: which series fit it, and where each one's readings divide into positions."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats, Ints, frozen, inlined, kernel
+from wordmeter.series.batch import Batch, offsets_of
+
+# A timestamp may lie outside the learned span by this share of it. Further out, it is on some other time scale.
+MARGIN = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The times that a model was learned on. With dates, they are seconds from each series' first midnight."""
+
+    clock: Literal["index", "number", "date"]
+    start: float
+    end: float
+    step: float
+    """The usual time between two readings."""
+    shortest: int
+    longest: int
+    shared: Floats
+    """The timestamps of every series, if they all had the same. A bare series is then taken to have them too."""
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        """Describe the times of a training set."""
+        shortest, longest = int(batch.lengths.min()), int(batch.lengths.max())
+        if batch.times is None:
+            return cls("index", 0.0, longest - 1.0, 1.0, shortest, longest, np.empty(0))
+        times = batch.elapsed()
+        steps = np.delete(np.diff(times), batch.offsets[1:-1] - 1)
+        step = float(np.median(steps[steps > 0])) if steps.any() else 1.0
+        alike = shortest == longest and (times.reshape(-1, longest) == times[:longest]).all()
+        shared = times[: longest if alike else 0].copy()
+        start, end = float(times.min()), float(times.max())
+        return cls("date" if batch.dated else "number", start, end, step, shortest, longest, shared)
+
+    def edges(self, batch: Batch, bounds: Floats) -> Ints:
+        """Return where each position starts within each series, then where the last one stops.
+
+        A single row stands for all series, and its edges may lie past the end of a short one.
+        """
+        if batch.times is None:
+            self._check_lengths(batch)
+            if self.clock == "index":
+                inner = bounds.astype(np.int64) + 1
+            else:
+                inner = self.shared.searchsorted(bounds, side="right")
+            return np.concatenate(([0], inner, [len(batch.values)]))[None]
+        times = batch.elapsed()
+        self._check_times(batch, times)
+        return _edges(times, batch.offsets, frozen(bounds, np.float64))
+
+    def _check_lengths(self, batch: Batch) -> None:
+        if self.clock != "index" and not len(self.shared):
+            raise InputError("The model was learned on series with differing timestamps. Send timestamps.")
+        # Lengths that varied in training may vary as much again, and a fixed length stays fixed.
+        slack, lengths = self.longest - self.shortest, batch.lengths
+        unfit = (lengths < self.shortest - slack) | (lengths > self.longest + slack)
+        if unfit.any():
+            row = int(unfit.argmax())
+            learned = f"{self.shortest} to {self.longest}" if slack else f"{self.longest}"
+            raise InputError(
+                f"{batch.name(row)} has {lengths[row]} readings, but the model was learned on {learned}. "
+                f"Send timestamps, mark gaps with null, or resample to {learned} readings."
+            )
+
+    def _check_times(self, batch: Batch, times: Floats) -> None:
+        span = f"{self.label(self.start)} to {self.label(self.end)}"
+        if batch.dated != (self.clock == "date"):
+            wanted = "dates with times" if self.clock == "date" else f"numbers from {span}"
+            raise InputError(f"This model's timestamps are {wanted}. Send those, or no timestamps.")
+        margin = max(MARGIN * (self.end - self.start), self.step)
+        outside = (times < self.start - margin) | (times > self.end + margin)
+        if outside.any():
+            raise InputError(
+                f"{batch.name_at(outside)} has a reading at {self.label(times[outside.argmax()])}, "
+                f"but the model covers {span}. Send series over that span."
+            )
+
+    def starts(self, bounds: Floats) -> Floats:
+        """Return the time at which each position starts, then the time at which the last one ends."""
+        if self.clock == "index":
+            bounds = np.floor(bounds) + 1
+        elif len(self.shared):
+            bounds = self.shared[self.shared.searchsorted(bounds, side="right")]
+        return np.array([self.start, *bounds, self.end + self.step])
+
+    def span(self, start: float, end: float) -> str:
+        """Return a position's span as people read it."""
+        if self.clock == "index":
+            return f"reading {start:.0f}" if end == start + 1 else f"readings {start:.0f} to {end - 1:.0f}"
+        return f"{self.label(start)} to {self.label(end)}"
+
+    def label(self, time: float) -> str:
+        """Return a time as people read it."""
+        return clock_time(time) if self.clock == "date" else f"{time:.10g}"
+
+
+def clock_time(seconds: float) -> str:
+    """Return seconds from midnight as `07:30`, or `day 2 07:30` after the first 24 hours."""
+    minutes, second = divmod(round(seconds), 60)
+    day = max(minutes - 1, 0) // (24 * 60)
+    hour, minute = divmod(minutes - day * 24 * 60, 60)
+    return f"{f'day {day + 1} ' if day else ''}{hour:02}:{minute:02}{f':{second:02}' if second else ''}"
+
+
+@kernel
+def _edges(times: Floats, offsets: Ints, bounds: Floats) -> Ints:
+    edges = np.zeros((len(offsets) - 1, len(bounds) + 2), np.int64)
+    for row in range(len(edges)):
+        own, edge = times[offsets[row] : offsets[row + 1]], 0
+        for position in range(len(bounds)):
+            while edge < len(own) and own[edge] <= bounds[position]:
+                edge += 1
+            edges[row, position + 1] = edge
+        edges[row, -1] = len(own)
+    return edges
+
+
+@inlined
+def position_span(offsets: Ints, edges: Ints, row: int, position: int) -> tuple[np.uint64, np.uint64]:
+    """Return where a series' readings in one position start and stop among the batch's values."""
+    own, start, stop = min(row, len(edges) - 1), offsets[row], offsets[row + 1]
+    return (
+        np.uint64(min(start + edges[own, position], stop)),
+        np.uint64(min(start + edges[own, position + 1], stop)),
+    )
+
+
+def cut_out(batch: Batch, edges: Ints, position: int) -> Batch:
+    """Return each series' readings in one position. A series with none there gets a single gap."""
+    starts, stops = (np.minimum(edges[:, edge], batch.lengths) for edge in (position, position + 1))
+    lengths = np.maximum(stops - starts, 1)
+    offsets = offsets_of(lengths)
+    points = np.arange(offsets[-1]) + np.repeat(batch.offsets[:-1] + starts - offsets[:-1], lengths)
+    values = batch.values.take(points, mode="clip")
+    values[offsets[:-1][starts == stops]] = np.nan
+    return Batch(values, offsets)

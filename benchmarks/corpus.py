@@ -1,0 +1,40 @@
+"""Load the public data sets that the benchmarks run on."""
+
+from pathlib import Path
+
+import numpy as np
+
+
+def ucr(folder: Path, name: str):
+    """Return the series and labels of a UCR set: its training part, then its test part."""
+    with np.load(folder / "ucr" / f"{name}.npz") as file:
+        series = np.concatenate([file["X_train"], file["X_test"]]).astype(float)
+        return series, np.concatenate([file["y_train"], file["y_test"]])
+
+
+def days(folder: Path, name: str):
+    """Return a set of household days, one row of 48 readings each."""
+    with np.load(folder / "meters" / f"{name}_days.npz") as file:
+        return file["X"].astype(float)
+
+
+def grid_inputs(folder: Path):
+    """Return the inputs on which our search meets Khiops, as name -> (series, variables)."""
+    swiss, sgsc, lcl = (days(folder, name) for name in ("swiss", "sgsc", "lcl"))
+    names = ["GunPoint", "ECG200", "ItalyPowerDemand", "ArrowHead", "Beef", "FaceFour", "Lightning7", "OSULeaf"]
+    trivariate = {name: ucr(folder, name)[0] for name in names} | {
+        "swiss, 1,000 days": swiss[:1000],
+        "sgsc, 1,000 days": sgsc[::29][:1000],
+        "lcl, 500 days": lcl[::15][:500],
+        "MoteStrain, 300 series": ucr(folder, "MoteStrain")[0][:300],
+        "swiss, 5,000 days": swiss[:5000],
+    }
+    bivariate = {
+        "GunPoint, points 50-69": trivariate["GunPoint"][:, 50:70],
+        "ItalyPowerDemand, points 0-5": trivariate["ItalyPowerDemand"][:, :6],
+        "sgsc, 1,000 nights": sgsc[::29][:1000, :12],
+        "swiss, 1,000 evenings": swiss[:1000, 34:],
+    }
+    return {name: (series, "CTX") for name, series in trivariate.items()} | {
+        name: (series, "CX") for name, series in bivariate.items()
+    }
