@@ -81,4 +81,9 @@ def interval_summaries(values: Floats, bounds: Floats, side: Literal["left", "ri
     """Summarise the values in each interval. An interval with none is summarised by its bounds."""
     parts = bounds.searchsorted(values, side)
     members = (values[parts == part] for part in range(len(bounds) + 1))
-    return np.array([summary_of(own if len(own) else bounds[max(part - 1, 0) : part + 1]) for part, own in enumerate(members)])
+    return np.array(
+        [
+            summary_of(own if len(own) else bounds[max(part - 1, 0) : part + 1])
+            for part, own in enumerate(members)
+        ]
+    )

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import CategoricalNB
 
 from wordmeter.errors import InputError
-from wordmeter.estimator import Progress
+from wordmeter.estimator import Progress, unwatched
 from wordmeter.kernels import Floats, Ints, Symbols
 from wordmeter.meaning import Described
 from wordmeter.sax import SAX
@@ -53,7 +53,7 @@ def evaluate(
     *,
     saxo: SAXO | None = None,
     random_state: int = 0,
-    progress: Progress = lambda done: None,
+    progress: Progress = unwatched,
 ) -> Evaluation:
     """Compare the five representations on a 70/30 split that keeps each group whole.
 
@@ -75,19 +75,24 @@ def evaluate(
     symbols = {model.kind: model.transform(batch) for model in models}
     sizes = {model.kind: int(model.alphabet_sizes_.max()) for model in models}
     symbols["equal_frequency"] = _bin_columns(batch, train_rows, np.quantile)
-    symbols["equal_width"] = _bin_columns(batch, train_rows, lambda own, shares: own.min() + shares * np.ptp(own))
+    symbols["equal_width"] = _bin_columns(
+        batch, train_rows, lambda own, shares: own.min() + shares * np.ptp(own)
+    )
 
     methods = {
         name: Score(
             auc=naive_bayes_auc(own, labels, train_rows, test_rows),
-            compression=1 - (own.size if name in sizes else len(batch.values)) / len(batch.values) / LETTERS_PER_READING,
+            compression=1
+            - (own.size if name in sizes else len(batch.values)) / len(batch.values) / LETTERS_PER_READING,
             word_size=own.shape[1],
             alphabet_size=sizes.get(name, BASELINE_BINS),
         )
         for name, own in symbols.items()
     }
     n_unlabelled = len(batch) - len(train_rows) - len(test_rows)
-    return Evaluation(n_train=len(train_rows), n_test=len(test_rows), n_unlabelled=n_unlabelled, methods=methods)
+    return Evaluation(
+        n_train=len(train_rows), n_test=len(test_rows), n_unlabelled=n_unlabelled, methods=methods
+    )
 
 
 def split(batch: Batch, random_state: int) -> tuple[NDArray[Any], Ints, Ints]:
@@ -97,7 +102,10 @@ def split(batch: Batch, random_state: int) -> tuple[NDArray[Any], Ints, Ints]:
     rows = np.flatnonzero(batch.labels != "")
     classes = np.unique(batch.labels[rows], return_inverse=True)[1]
     _, first, groups, sizes = np.unique(
-        rows if batch.groups is None else batch.groups[rows], return_index=True, return_inverse=True, return_counts=True
+        rows if batch.groups is None else batch.groups[rows],
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
     )
     order, tested = np.random.default_rng(random_state).permutation(len(sizes)), np.zeros(len(sizes), bool)
     for label in np.unique(classes):
@@ -121,7 +129,9 @@ def naive_bayes_auc(symbols: Symbols, labels: NDArray[Any], train: Ints, test: I
         numbers = np.full(GAP + 1, len(known))
         numbers[known] = np.arange(len(known))
         categories[:, position] = numbers[column]
-    bayes = CategoricalNB(min_categories=categories[train].max(axis=0) + 2).fit(categories[train], labels[train])
+    bayes = CategoricalNB(min_categories=categories[train].max(axis=0) + 2).fit(
+        categories[train], labels[train]
+    )
     joint, total = bayes.predict_joint_log_proba(categories[test]), 0.0
     for label in np.unique(labels[test]):
         own, truth = bayes.classes_ == label, labels[test] == label
@@ -136,7 +146,9 @@ def _bin_columns(batch: Batch, train: Ints, cut: Callable[[Floats, Floats], Floa
     lengths, shares = batch.lengths, np.arange(1, BASELINE_BINS) / BASELINE_BINS
     symbols = np.full((len(batch), lengths.max()), GAP, np.uint8)
     for column in range(symbols.shape[1]):
-        values = np.where(column < lengths, batch.values.take(batch.offsets[:-1] + column, mode="clip"), np.nan)
+        values = np.where(
+            column < lengths, batch.values.take(batch.offsets[:-1] + column, mode="clip"), np.nan
+        )
         seen = ~np.isnan(values)
         if seen[train].any():
             symbols[seen, column] = cut(values[train][seen[train]], shares).searchsorted(values[seen])

@@ -10,13 +10,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, PercentFormatter
 
 from wordmeter.kernels import Floats
-from wordmeter.meaning import Meaning
+from wordmeter.meaning import Letter, Meaning, Position
 from wordmeter.series.timeline import clock_time
 
 INK, ACCENT, FAINT = "#1d2733", "#d1495b", "#66717e"
 WIDTH, HEIGHT, DPI = 11, 5.6, 110
 HOUR = 3600
-TIME_LABELS = {"index": "Reading number", "number": "Time", "date": "Time of day", "share": "Share of the series"}
+TIME_LABELS = {
+    "index": "Reading number",
+    "number": "Time",
+    "date": "Time of day",
+    "share": "Share of the series",
+}
 
 
 def new_figure(title: str, subtitle: str) -> Figure:
@@ -55,20 +60,27 @@ class ValueScale:
         """Return the values at places on the page."""
         return np.sign(places) * places**2 if self.rooted else places
 
-    def edges(self, bounds: list[float]) -> Floats:
-        """Return the edges of value intervals, with the open ends closed at the ends of the scale."""
-        return np.clip([self.low, *bounds, self.high], self.low, self.high)
+    def edges(self, position: Position) -> Floats:
+        """Return the edges of a position's value intervals. The open ones close where its letters thin out."""
+        ends = [
+            *position.value_bounds,
+            *(end for letter in position.letters for end in (letter.low, letter.high)),
+        ]
+        room = (self.high - self.low) / 100
+        return np.clip([min(ends) - room, *position.value_bounds, max(ends) + room], self.low, self.high)
 
-    def density(self, bounds: list[float], distribution: list[float]) -> Floats:
+    def density(self, position: Position, letter: Letter) -> Floats:
         """Return how thickly a letter's values lie on the page in each interval, from 0 to 1."""
         # A floor on the height keeps a heap of equal readings from making all else look empty.
-        heights = np.diff(self.forward(self.edges(bounds)))
-        density: Floats = np.array(distribution) / np.maximum(heights, heights.sum() / 50)
+        heights = np.diff(self.forward(self.edges(position)))
+        density: Floats = np.array(letter.distribution) / np.maximum(heights, heights.sum() / 50)
         return np.asarray(density / density.max())
 
     def label_axis(self, axis: Axis, prefix: str = "") -> None:
         """Name an axis, and give it round ticks that are evenly spread on the page."""
-        axis.set_label_text(prefix + self.label.lower()[:1] + self.label[1:] if prefix else self.label, parse_math=False)
+        axis.set_label_text(
+            prefix + self.label.lower()[:1] + self.label[1:] if prefix else self.label, parse_math=False
+        )
         if self.rooted:
             ticks = [float(f"{tick:.1g}") for tick in np.linspace(0, np.sqrt(self.high), 9) ** 2]
             axis.set_major_locator(FixedLocator(sorted(set(ticks))))

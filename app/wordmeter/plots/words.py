@@ -11,28 +11,37 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from wordmeter.errors import InputError, NotFoundError
-from wordmeter.estimator import WordModel
 from wordmeter.meaning import Meaning, Position
 from wordmeter.plots.canvas import ACCENT, FAINT, INK, ValueScale, new_figure, time_axis
-from wordmeter.series import SeriesLike, as_batch
+from wordmeter.series import SeriesLike
+from wordmeter.word_model import WordModel
 from wordmeter.words import GAP, to_words
 
 SHADE = "#5b9bd0"
 # Text is left out of a cell that is a smaller share of the plot's width or height than this.
-LETTER_WIDTH, NOTE_WIDTH, LINE_HEIGHT = 0.011, 0.09, 0.024
+LETTER_WIDTH, NOTE_WIDTH, LINE_HEIGHT = 0.011, 0.08, 0.024
 
 
 def plot_word(model: WordModel, X: SeriesLike) -> Figure:
     """Draw one series over the distributions that its letters stand for."""
-    batch = as_batch(X)
+    batch = model.accept(X)
     if len(batch) != 1:
         raise InputError(f"A plot shows one series, but there are {len(batch)}.")
-    symbols, meaning = model.transform(batch), model.describe()
+    symbols, meaning = model.encode(batch), model.describe()
     times, values = model.reading_times(batch), model.normalizer_.apply(batch).values
-    chosen = [(at, at.letters[symbol]) for at, symbol in zip(meaning.positions, symbols[0], strict=True) if symbol != GAP]
-    extent = [*values[~np.isnan(values)], *(end for _, letter in chosen for end in (letter.low, letter.high))] or [0]
+    chosen = [
+        (at, at.letters[symbol])
+        for at, symbol in zip(meaning.positions, symbols[0], strict=True)
+        if symbol != GAP
+    ]
+    extent = [
+        *values[~np.isnan(values)],
+        *(end for _, letter in chosen for end in (letter.low, letter.high)),
+    ] or [0]
     room = (max(extent) - min(extent)) / 12
-    scale = ValueScale(meaning, max(min(extent) - room, 0 if min(extent) >= 0 else -np.inf), max(extent) + room)
+    scale = ValueScale(
+        meaning, max(min(extent) - room, 0 if min(extent) >= 0 else -np.inf), max(extent) + room
+    )
 
     word, name = to_words(symbols)[0], "This series" if batch.ids is None else f"{batch.ids[0]:.40}"
     figure = new_figure(
@@ -42,8 +51,8 @@ def plot_word(model: WordModel, X: SeriesLike) -> Figure:
     axes = figure.subplots()
     scale.apply(axes)
     for position, letter in chosen:
-        shades = scale.density(position.value_bounds, letter.distribution)[:, None]
-        span, edges = [position.start, position.end], scale.edges(position.value_bounds)
+        shades = scale.density(position, letter)[:, None]
+        span, edges = [position.start, position.end], scale.edges(position)
         axes.pcolormesh(span, edges, shades, cmap="Blues", vmin=0, vmax=1.7)
         axes.hlines(letter.mean, *span, color=INK, linestyle="--", linewidth=1)
     for position, character, symbol in zip(meaning.positions, word, symbols[0], strict=True):
@@ -51,10 +60,16 @@ def plot_word(model: WordModel, X: SeriesLike) -> Figure:
         width, middle = _width(meaning, position), (position.start + position.end) / 2
         above = {"ha": "center", "transform": axes.get_xaxis_transform()}
         if width > LETTER_WIDTH:
-            axes.text(middle, 1.06, character, size=15 if width > 0.02 else 9, weight="bold", color=INK, **above)
+            axes.text(
+                middle, 1.06, character, size=15 if width > 0.02 else 9, weight="bold", color=INK, **above
+            )
         if width > NOTE_WIDTH and symbol != GAP:
-            axes.text(middle, 1.015, f"level {symbol + 1} of {len(position.letters)}", size=9, color=FAINT, **above)
-    (line,) = axes.plot(times, values, color=ACCENT, marker="." if len(values) <= 100 else "", label="Readings")
+            axes.text(
+                middle, 1.015, f"level {symbol + 1} of {len(position.letters)}", size=9, color=FAINT, **above
+            )
+    (line,) = axes.plot(
+        times, values, color=ACCENT, marker="." if len(values) <= 100 else "", label="Readings"
+    )
     time_axis(axes, meaning)
     keys = [
         line,
@@ -69,7 +84,9 @@ def plot_alphabet(model: WordModel, position: int) -> Figure:
     """Draw the distribution and the share of each letter at one position, counted from 0."""
     meaning = model.describe()
     if not 0 <= position < len(meaning.positions):
-        raise NotFoundError(f"There is no position {position}. They run from 0 to {len(meaning.positions) - 1}.")
+        raise NotFoundError(
+            f"There is no position {position}. They run from 0 to {len(meaning.positions) - 1}."
+        )
     at = meaning.positions[position]
     low, high = min(letter.low for letter in at.letters), max(letter.high for letter in at.letters)
     scale = ValueScale(meaning, low, high + (high - low) / 20)
@@ -79,9 +96,9 @@ def plot_alphabet(model: WordModel, position: int) -> Figure:
     )
     shapes, shares = figure.subplots(2, sharex=True, height_ratios=[5, 1])
     scale.apply(shapes)
-    edges, columns = scale.edges(at.value_bounds), range(len(at.letters))
+    edges, columns = scale.edges(at), range(len(at.letters))
     for column, letter in zip(columns, at.letters, strict=True):
-        half = 0.44 * scale.density(at.value_bounds, letter.distribution).repeat(2)
+        half = 0.44 * scale.density(at, letter).repeat(2)
         shapes.fill_betweenx(edges.repeat(2)[1:-1], column - half, column + half, color=SHADE, linewidth=0)
     shapes.plot(columns, [letter.mean for letter in at.letters], "o", color=INK, markersize=4, clip_on=False)
     shapes.grid(axis="y", alpha=0.25)
@@ -109,12 +126,22 @@ def plot_model(model: WordModel) -> Figure:
         tops = np.cumsum([0, *(letter.share for letter in position.letters)])
         levels = [[letter.mean] for letter in position.letters]
         gap = 0.6 if width > LETTER_WIDTH else 0
-        axes.pcolormesh(span, tops, levels, cmap=colours.cmap, norm=colours.norm, edgecolors="white", linewidth=gap)
+        axes.pcolormesh(
+            span, tops, levels, cmap=colours.cmap, norm=colours.norm, edgecolors="white", linewidth=gap
+        )
         for letter, top in zip(position.letters, tops[1:], strict=True):
             if width > LETTER_WIDTH and letter.share > LINE_HEIGHT:
                 text = f"{letter.letter}  {letter.mean:.3g}" if width > NOTE_WIDTH else letter.letter
-                ink = "white" if colours.norm(letter.mean) > 0.6 else INK
-                axes.text(sum(span) / 2, top - letter.share / 2, text, ha="center", va="center_baseline", size=8, color=ink)
+                ink = "white" if colours.norm(letter.mean) > 0.65 else INK
+                axes.text(
+                    sum(span) / 2,
+                    top - letter.share / 2,
+                    text,
+                    ha="center",
+                    va="center_baseline",
+                    size=8,
+                    color=ink,
+                )
     time_axis(axes, meaning)
     axes.set(ylim=(0, 1), ylabel="Share of series")
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,7 +1,7 @@
 """The SAX estimator."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, ClassVar, Literal
 
@@ -11,7 +11,7 @@ from pydantic import Field
 from scipy.special import ndtri
 
 from wordmeter.errors import InputError
-from wordmeter.estimator import MAX_WORD_SIZE, Normalize, Progress, State, WordModel
+from wordmeter.estimator import Progress, State
 from wordmeter.kernels import Floats, Ints, Symbols, frozen
 from wordmeter.meaning import Clock, Position, interval_letters, interval_summaries
 from wordmeter.sax.paa import check_lengths, gaussian_breakpoints, paa, sax_symbols
@@ -19,10 +19,13 @@ from wordmeter.series import Batch
 from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer
 from wordmeter.series.timeline import Timeline
+from wordmeter.word_model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
 from wordmeter.words import GAP, LETTERS, WordsLike, count_letters, to_symbols
 
 WordSize = Annotated[int, Field(ge=1, le=MAX_WORD_SIZE, description="The number of letters in a word.")]
-AlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The number of letters to choose from.")]
+AlphabetSize = Annotated[
+    int, Field(ge=2, le=len(LETTERS), description="The number of letters to choose from.")
+]
 Breakpoints = Annotated[
     Literal["gaussian", "quantile"],
     Field(description="Cut a standard normal into equally likely letters, or the training set's own levels."),
@@ -54,7 +57,9 @@ class SAX(WordModel):
         """
         self._require_fit()
         if np.min(length) < len(self.alphabet_sizes_):
-            raise InputError(f"length must be the series' number of readings, at least {len(self.alphabet_sizes_)}.")
+            raise InputError(
+                f"length must be the series' number of readings, at least {len(self.alphabet_sizes_)}."
+            )
         one, other = (to_symbols(given, self.alphabet_sizes_) for given in (words, others))
         floors, ceilings = np.full(GAP + 1, -np.inf), np.full(GAP + 1, np.inf)
         floors[1 : len(self.breakpoints_) + 1] = ceilings[: len(self.breakpoints_)] = self.breakpoints_
@@ -72,6 +77,11 @@ class SAX(WordModel):
         own = Timeline.of(batch)
         return (batch.elapsed() - own.start + own.step / 2) / (own.end - own.start + own.step)
 
+    def check(self, batch: Batch) -> None:
+        """Refuse bad parameters, and series that are shorter than a word."""
+        super().check(batch)
+        check_lengths(batch, self.word_size)
+
     def _learn(self, batch: Batch, progress: Progress) -> State:
         normalizer = Normalizer.learn(self.normalize, batch)
         if self.breakpoints == "gaussian":
@@ -81,15 +91,14 @@ class SAX(WordModel):
             levels = paa(batch, self.word_size, normalizer)
             levels = levels[~np.isnan(levels)]
             require_readings(len(levels))
-            breakpoints = frozen(np.quantile(levels, np.arange(1, self.alphabet_size) / self.alphabet_size), np.float64)
+            breakpoints = frozen(
+                np.quantile(levels, np.arange(1, self.alphabet_size) / self.alphabet_size), np.float64
+            )
             summaries = interval_summaries(levels, breakpoints, side="right")
         size = math.ceil(len(batch) * min(1, SHARE_SAMPLE / len(batch.values)))
         rows = np.random.default_rng(0).choice(len(batch), size, replace=False)
-        check_lengths(batch, self.word_size)
         symbols = sax_symbols(batch.take(rows), self.word_size, breakpoints, normalizer)
-        return {
-            "normalizer": asdict(normalizer),
-            "unit": batch.unit,
+        return scales_of(batch, normalizer) | {
             "length": int(batch.lengths.max()),
             "breakpoints": breakpoints,
             "summaries": summaries,
@@ -101,7 +110,7 @@ class SAX(WordModel):
         word_size, alphabet_size = state["usage"].shape
         return np.full(word_size, alphabet_size)
 
-    def _encode(self, batch: Batch) -> Symbols:
+    def encode(self, batch: Batch) -> Symbols:
         return sax_symbols(batch, len(self.alphabet_sizes_), self.breakpoints_, self.normalizer_)
 
     def _positions(self) -> tuple[Clock, list[Position]]:

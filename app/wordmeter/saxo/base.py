@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from wordmeter.errors import InputError
-from wordmeter.estimator import MAX_WORD_SIZE, Normalize, Progress, State, WordModel
+from wordmeter.estimator import Progress, RandomState, State
 from wordmeter.kernels import Floats, Ints
 from wordmeter.meaning import Clock, Letter, Position
 from wordmeter.modl import Grid, cocluster
@@ -18,6 +18,7 @@ from wordmeter.series import Batch
 from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer
 from wordmeter.series.timeline import Timeline
+from wordmeter.word_model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
 from wordmeter.words import LETTERS
 
 # The default sample holds at most this many readings and series, which bounds the time to learn.
@@ -32,20 +33,24 @@ EFFORT = 0.5
 
 WordSize = Annotated[
     Annotated[int, Field(ge=1, le=MAX_WORD_SIZE)] | None,
-    Field(description="The number of letters in a word. Without it, the data decides. The spans are learned."),
+    Field(
+        description="The number of letters in a word. Without it, the data decides. The spans are learned."
+    ),
 ]
-MaxAlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The most letters at one position.")]
+MaxAlphabetSize = Annotated[
+    int, Field(ge=2, le=len(LETTERS), description="The most letters at one position.")
+]
 SamplingRate = Annotated[
     Annotated[float, Field(gt=0, le=1)] | None,
-    Field(description=f"The share of the series to learn from. Without it, up to {SAMPLE_POINTS:,} readings."),
+    Field(
+        description=f"The share of the series to learn from. Without it, up to {SAMPLE_POINTS:,} readings."
+    ),
 ]
 TimeBudget = Annotated[
     Annotated[float, Field(gt=0)] | None,
-    Field(description="Seconds after which the search settles for its best so far. The result then may vary."),
-]
-RandomState = Annotated[
-    Annotated[int, Field(ge=0, lt=2**63)] | None,
-    Field(description="The same seed and data give the same model. Null draws a new seed."),
+    Field(
+        description="Seconds after which the search settles for its best so far. The result then may vary."
+    ),
 ]
 
 
@@ -86,8 +91,13 @@ class GridModel(WordModel):
         started, rng = time.monotonic(), np.random.default_rng(self.random_state)
         normalizer, timeline = Normalizer.learn(self.normalize, batch), Timeline.of(batch)
         sample = normalizer.apply(self._sample(batch, rng))
-        if self.word_size and (times := len(np.unique(sample.elapsed()[~np.isnan(sample.values)]))) < self.word_size:
-            raise InputError(f"word_size is {self.word_size}, but the series have readings at only {times} times.")
+        if (
+            self.word_size
+            and (times := len(np.unique(sample.elapsed()[~np.isnan(sample.values)]))) < self.word_size
+        ):
+            raise InputError(
+                f"word_size is {self.word_size}, but the series have readings at only {times} times."
+            )
         grid = cocluster(
             sample,
             min_time_intervals=self.word_size or 1,
@@ -99,9 +109,7 @@ class GridModel(WordModel):
             progress=lambda done, cost: progress(done * self.draft_share),
         )
         n_clusters, _, n_value_intervals = grid.counts.shape
-        state = {
-            "normalizer": asdict(normalizer),
-            "unit": batch.unit,
+        state = scales_of(batch, normalizer) | {
             "timeline": asdict(timeline),
             "time_bounds": grid.time_bounds,
             "metrics": {
@@ -117,8 +125,12 @@ class GridModel(WordModel):
 
     def reading_times(self, batch: Batch) -> Floats:
         """Return the middle of each reading of a single series, on the clock that `describe` uses."""
-        shared = self.timeline_.shared
-        return (shared if batch.times is None and len(shared) else batch.elapsed()) + self.timeline_.step / 2
+        timeline = self.timeline_
+        if timeline.takes_as_bare(batch):
+            return (
+                timeline.shared if len(timeline.shared) else np.arange(len(batch.values))
+            ) + timeline.step / 2
+        return batch.elapsed() + timeline.step / 2
 
     def _max_value_intervals(self) -> int:
         return MAX_VALUE_INTERVALS
@@ -140,10 +152,18 @@ class GridModel(WordModel):
         self.timeline_ = Timeline(**state["timeline"])
         self.time_bounds_: Floats = state["time_bounds"]
 
-    def _describe(self, value_bounds: list[Floats], letters: list[list[Letter]]) -> tuple[Clock, list[Position]]:
+    def _describe(
+        self, value_bounds: list[Floats], letters: list[list[Letter]]
+    ) -> tuple[Clock, list[Position]]:
         timeline = self.timeline_
         spans = pairwise(timeline.starts(self.time_bounds_))
         return timeline.clock, [
-            Position(start=start, end=end, span=timeline.span(start, end), value_bounds=bounds.tolist(), letters=own)
+            Position(
+                start=start,
+                end=end,
+                span=timeline.span(start, end),
+                value_bounds=bounds.tolist(),
+                letters=own,
+            )
             for (start, end), bounds, own in zip(spans, value_bounds, letters, strict=True)
         ]

@@ -30,7 +30,9 @@ class Hybrid(GridModel):
         bounds, means = draft.grid.value_bounds, _position_means(draft.sample, draft.edges)
         return draft.state | {
             "value_bounds": bounds,
-            "summaries": np.array([interval_summaries(own[~np.isnan(own)], bounds, "left") for own in means.T]),
+            "summaries": np.array(
+                [interval_summaries(own[~np.isnan(own)], bounds, "left") for own in means.T]
+            ),
             "usage": count_letters(_symbols(means, bounds), len(bounds) + 1),
         }
 
@@ -44,7 +46,7 @@ class Hybrid(GridModel):
         """Whether the training series got more than one letter at any position."""
         return bool((self.state_["usage"] > 0).sum(axis=1).max() > 1)
 
-    def _encode(self, batch: Batch) -> Symbols:
+    def encode(self, batch: Batch) -> Symbols:
         edges = self.timeline_.edges(batch, self.time_bounds_)
         return _symbols(_position_means(self.normalizer_.apply(batch), edges), self.value_bounds_)
 
@@ -59,7 +61,9 @@ def _symbols(means: Floats, bounds: Floats) -> Symbols:
 
 def _position_means(batch: Batch, edges: Ints) -> Floats:
     means = np.empty((len(batch), edges.shape[1] - 1))
-    over_rows(lambda first, stop: _fill_means(batch.values, batch.offsets, edges, first, stop, means), batch.offsets)
+    over_rows(
+        lambda first, stop: _fill_means(batch.values, batch.offsets, edges, first, stop, means), batch.offsets
+    )
     return means
 
 

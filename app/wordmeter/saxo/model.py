@@ -50,7 +50,7 @@ class SAXO(GridModel):
 
         Each reading adds to the cost, so compare only series with the same number of readings.
         """
-        batch = self._accept(X)
+        batch = self.accept(X)
         return -self._run(add_joining_costs, batch, np.zeros(len(batch)))
 
     def finish(self, draft: Draft, progress: Progress) -> State:
@@ -60,13 +60,18 @@ class SAXO(GridModel):
         # Each position has its own generator, so the number of threads changes nothing.
         with ThreadPoolExecutor(thread_count()) as pool:
             rngs = draft.rng.spawn(n_positions)
-            for alphabet in pool.map(lambda at: self._learn_position(draft, at, rngs[at]), range(n_positions)):
+            for alphabet in pool.map(
+                lambda at: self._learn_position(draft, at, rngs[at]), range(n_positions)
+            ):
                 alphabets.append(asdict(alphabet))
                 progress(self.draft_share + (1 - self.draft_share) * len(alphabets) / n_positions)
         return draft.state | {"alphabets": alphabets}
 
     def _learn_position(self, draft: Draft, position: int, rng: np.random.Generator) -> Alphabet:
-        part, (_, n_positions, n_value_intervals) = cut_out(draft.sample, draft.edges, position), draft.grid.counts.shape
+        part, (_, n_positions, n_value_intervals) = (
+            cut_out(draft.sample, draft.edges, position),
+            draft.grid.counts.shape,
+        )
         effort = POSITION_EFFORT * size_discount(draft.grid.counts.sum()) / size_discount(len(part.values))
         search: dict[str, Any] = {"effort": effort, "random_state": rng}
         if self.time_budget:
@@ -82,7 +87,7 @@ class SAXO(GridModel):
         self._tables = [make_tables(own.value_bounds, own.counts, own.n_series) for own in self.alphabets_]
         return np.array([len(alphabet) for alphabet in self.alphabets_])
 
-    def _encode(self, batch: Batch) -> Symbols:
+    def encode(self, batch: Batch) -> Symbols:
         return self._run(encode_position, batch, np.empty((len(batch), len(self._tables)), np.uint8))
 
     def _run(self, kernel: Callable[..., None], batch: Batch, out: Out) -> Out:

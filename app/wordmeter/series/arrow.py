@@ -15,14 +15,6 @@ TAG_COLUMNS = {"id": "ids", "label": "labels", "group": "groups"}
 COLUMNS = ("values", "timestamps", *TAG_COLUMNS)
 
 
-def to_table(batch: Batch) -> pa.Table:
-    """Return the batch as a table, sharing its memory."""
-    lists = {"values": batch.values, "timestamps": batch.stamps}
-    columns = {name: pa.LargeListArray.from_arrays(batch.offsets, flat) for name, flat in lists.items() if flat is not None}
-    columns |= {name: tags for name, field in TAG_COLUMNS.items() if (tags := getattr(batch, field)) is not None}
-    return pa.table(columns, metadata={"unit": batch.unit} if batch.unit else None)
-
-
 def from_table(table: pa.Table) -> Batch:
     """Return the series in a table's list column `values`, with any of the other known columns."""
     names = table.column_names
@@ -32,7 +24,9 @@ def from_table(table: pa.Table) -> Batch:
             f"It needs a list column `values`, and may have {', '.join(COLUMNS[1:])}."
         )
     values, lengths = _flatten(table, "values")
-    if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type) or pa.types.is_null(values.type)):
+    if not (
+        pa.types.is_floating(values.type) or pa.types.is_integer(values.type) or pa.types.is_null(values.type)
+    ):
         raise InputError(f"Column `values` must hold lists of numbers, not of {values.type}.")
     tags: dict[str, Any] = {field: _tags(table, name) for name, field in TAG_COLUMNS.items() if name in names}
     batch = Batch(values.cast(pa.float64(), safe=False).to_numpy(), offsets_of(lengths), **tags)

@@ -11,7 +11,7 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, frozen, kernel
 
 SECONDS_PER_DAY = 86_400
-TAGS = ("ids", "labels", "groups")
+TAGS = ("ids", "labels", "groups", "starts", "totals")
 """The optional fields that hold one entry per series."""
 
 
@@ -19,17 +19,24 @@ TAGS = ("ids", "labels", "groups")
 class Batch:
     """Series laid end to end: series `i` is `values[offsets[i]:offsets[i + 1]]`, and NaN is a gap.
 
-    Without `times`, a reading's time is its index in its series. With them, each series is kept in time order.
-    If `dated`, times are seconds since 1970 on the clock as written; otherwise they are any numbers.
+    Time comes in one of three forms. In a bare series it is the reading's index. Evenly spaced, dated series have
+    `starts` and a `step`. Any others have `times`, and are kept in time order. Dates are seconds since 1970 on the
+    local clock, so every day is 86,400 of them.
     """
 
     values: Floats
     offsets: Ints
     times: Floats | None = None
+    starts: Floats | None = None
+    step: float | None = None
     dated: bool = False
+    """Whether the times are dates, and not just numbers."""
+    timezone: str | None = None
     ids: NDArray[Any] | None = None
     labels: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
+    totals: Floats | None = None
+    """Each series' energy, where that is not the sum of its values: on the day that the clocks go back."""
     unit: str | None = None
 
     def __post_init__(self) -> None:
@@ -72,6 +79,7 @@ class Batch:
         labels: ArrayLike | None = None,
         groups: Sequence[str | int] | None = None,
         unit: str | None = None,
+        timezone: str | None = None,
     ) -> "Batch":
         """Make a batch from a 2-D array or a list of series. Timestamps are numbers or `datetime64`."""
         batch = as_batch(series)
@@ -79,7 +87,13 @@ class Batch:
             rows = [np.asarray(row) for row in timestamps]
             batch = batch.at_times(np.concatenate(rows) if rows else np.empty(0), [len(row) for row in rows])
         classes = None if labels is None else np.asarray(labels)
-        given = {"ids": _text(ids), "labels": classes, "groups": _text(groups), "unit": unit}
+        given = {
+            "ids": _text(ids),
+            "labels": classes,
+            "groups": _text(groups),
+            "unit": unit,
+            "timezone": timezone,
+        }
         fields: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(batch, **fields) if fields else batch
 
@@ -89,12 +103,25 @@ class Batch:
         if len(counts) != len(self):
             raise InputError(f"There are {len(self)} series but {len(counts)} lists of timestamps.")
         for row in np.flatnonzero(counts != self.lengths)[:1]:
-            raise InputError(f"{self.name(row)} has {self.lengths[row]} readings but {counts[row]} timestamps.")
+            raise InputError(
+                f"{self.name(row)} has {self.lengths[row]} readings but {counts[row]} timestamps."
+            )
         if stamps.dtype.kind == "M":
-            return replace(self, times=(stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s"), dated=True)
+            return replace(
+                self, times=to_seconds(stamps), starts=None, step=None, dated=True
+            )._evenly_spaced()
         if stamps.dtype.kind not in "iuf":
             raise InputError(f"Timestamps must be numbers or datetime64, not {stamps.dtype}.")
-        return replace(self, times=stamps, dated=False)
+        return replace(self, times=stamps, starts=None, step=None, dated=False)
+
+    def _evenly_spaced(self) -> Self:
+        """Return the batch with starts and a step in place of its times, if they say the same."""
+        steps = self.steps()
+        if len(steps) == len(self.values) - len(self) > 0 and steps.min() == steps.max():
+            return replace(
+                self, times=None, starts=self.clock_times()[self.offsets[:-1]], step=float(steps[0])
+            )
+        return self
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -109,21 +136,28 @@ class Batch:
         """The series that each reading belongs to."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    @property
-    def stamps(self) -> NDArray[Any] | None:
-        """The timestamps in the form that they came in: numbers or `datetime64`."""
-        if self.times is None or not self.dated:
+    def clock_times(self) -> Floats:
+        """Return each reading's time, in whichever form the batch holds it."""
+        if self.times is not None:
             return self.times
-        return np.round(self.times * 1e6).astype("datetime64[us]")
+        index = np.arange(len(self.values), dtype=float) - np.repeat(self.offsets[:-1], self.lengths)
+        if self.starts is None or self.step is None:
+            return index
+        return np.repeat(self.starts, self.lengths) + index * self.step
 
     def elapsed(self) -> Floats:
         """Return each reading's time as models see it. Dates count from their series' first midnight."""
-        if self.times is None:
-            return np.arange(len(self.values), dtype=float) - np.repeat(self.offsets[:-1], self.lengths)
-        if not self.dated:
-            return self.times
-        midnights = self.times[self.offsets[:-1]] // SECONDS_PER_DAY * SECONDS_PER_DAY
-        return frozen(self.times - np.repeat(midnights, self.lengths), np.float64)
+        times = self.clock_times()
+        if self.dated:
+            times = times - np.repeat(
+                times[self.offsets[:-1]] // SECONDS_PER_DAY * SECONDS_PER_DAY, self.lengths
+            )
+        return frozen(times, np.float64)
+
+    def steps(self) -> Floats:
+        """Return the times from each reading to the next one in its series, where they are above zero."""
+        steps = np.delete(np.diff(self.clock_times()), self.offsets[1:-1] - 1)
+        return steps[steps > 0]
 
     def take(self, rows: ArrayLike) -> Self:
         """Return the given series, in the given order."""
@@ -134,6 +168,9 @@ class Batch:
         tags = {tag: entries[chosen] for tag in TAGS if (entries := getattr(self, tag)) is not None}
         times = None if self.times is None else self.times[points]
         return replace(self, values=self.values[points], offsets=offsets, times=times, **tags)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return self.take(np.atleast_1d(np.arange(len(self))[rows]))
 
     def name(self, row: int) -> str:
         """Return how a message refers to a series."""
@@ -163,6 +200,16 @@ def as_batch(series: SeriesLike) -> Batch:
     if any(row.ndim != 1 for row in rows):
         raise InputError("Expected a 2-D array or a list of series. Wrap a single series in a list.")
     return Batch(np.concatenate(rows) if rows else np.empty(0), offsets_of([len(row) for row in rows]))
+
+
+def to_seconds(stamps: NDArray[np.datetime64]) -> Floats:
+    """Return dates as a batch holds them."""
+    return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+
+def to_dates(seconds: Floats) -> NDArray[np.datetime64]:
+    """Return a batch's dates as numpy holds them."""
+    return np.round(seconds * 1e6).astype("datetime64[us]")
 
 
 def require_readings(count: int) -> None:

@@ -69,7 +69,8 @@ class Levels(NamedTuple):
 
 def levels(batch: Batch) -> Levels:
     """Return each series' mean, deviation and total."""
-    return Levels(*_levels(batch.values, batch.offsets))
+    means, deviations, sums = _levels(batch.values, batch.offsets)
+    return Levels(means, deviations, sums if batch.totals is None else batch.totals)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, frozen, inlined, kernel
-from wordmeter.series.batch import Batch, offsets_of
+from wordmeter.series.batch import SECONDS_PER_DAY, Batch, offsets_of
 
 # A timestamp may lie outside the learned span by this share of it. Further out, it is on some other time scale.
 MARGIN = 0.1
@@ -31,28 +31,33 @@ class Timeline:
     def of(cls, batch: Batch) -> Self:
         """Describe the times of a training set."""
         shortest, longest = int(batch.lengths.min()), int(batch.lengths.max())
-        if batch.times is None:
+        if batch.times is None and batch.step is None:
             return cls("index", 0.0, longest - 1.0, 1.0, shortest, longest, np.empty(0))
-        times = batch.elapsed()
-        steps = np.delete(np.diff(times), batch.offsets[1:-1] - 1)
-        step = float(np.median(steps[steps > 0])) if steps.any() else 1.0
+        batch = _representative(batch)
+        times, steps = batch.elapsed(), batch.steps()
+        step = batch.step or (float(np.median(steps)) if len(steps) else 1.0)
         alike = shortest == longest and (times.reshape(-1, longest) == times[:longest]).all()
         shared = times[: longest if alike else 0].copy()
         start, end = float(times.min()), float(times.max())
         return cls("date" if batch.dated else "number", start, end, step, shortest, longest, shared)
+
+    def takes_as_bare(self, batch: Batch) -> bool:
+        """Whether only the order of the readings counts. It does for even steps if the model knows no clock."""
+        return batch.times is None and (batch.step is None or self.clock == "index")
 
     def edges(self, batch: Batch, bounds: Floats) -> Ints:
         """Return where each position starts within each series, then where the last one stops.
 
         A single row stands for all series, and its edges may lie past the end of a short one.
         """
-        if batch.times is None:
+        if self.takes_as_bare(batch):
             self._check_lengths(batch)
             if self.clock == "index":
                 inner = bounds.astype(np.int64) + 1
             else:
                 inner = self.shared.searchsorted(bounds, side="right")
             return np.concatenate(([0], inner, [len(batch.values)]))[None]
+        batch = _representative(batch)
         times = batch.elapsed()
         self._check_times(batch, times)
         return _edges(times, batch.offsets, frozen(bounds, np.float64))
@@ -66,9 +71,10 @@ class Timeline:
         if unfit.any():
             row = int(unfit.argmax())
             learned = f"{self.shortest} to {self.longest}" if slack else f"{self.longest}"
+            advice = "Mark gaps with null" if self.clock == "index" else "Send timestamps"
             raise InputError(
                 f"{batch.name(row)} has {lengths[row]} readings, but the model was learned on {learned}. "
-                f"Send timestamps, mark gaps with null, or resample to {learned} readings."
+                f"{advice}, or resample to {learned} readings."
             )
 
     def _check_times(self, batch: Batch, times: Floats) -> None:
@@ -101,6 +107,13 @@ class Timeline:
     def label(self, time: float) -> str:
         """Return a time as people read it."""
         return clock_time(time) if self.clock == "date" else f"{time:.10g}"
+
+
+def _representative(batch: Batch) -> Batch:
+    """Return just the first series if all have the same clock times, as meter days do, and else the batch."""
+    if batch.starts is None or np.ptp(batch.starts % SECONDS_PER_DAY) or np.ptp(batch.lengths):
+        return batch
+    return batch.take([0])
 
 
 def clock_time(seconds: float) -> str:

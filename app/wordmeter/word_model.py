@@ -1,0 +1,112 @@
+"""What the models that make words have in common."""
+
+import warnings
+from abc import abstractmethod
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+from sklearn.base import TransformerMixin
+
+from wordmeter.errors import NoStructureWarning
+from wordmeter.estimator import Model, Progress, State, unwatched
+from wordmeter.kernels import Floats, Ints, Symbols
+from wordmeter.meaning import Clock, Meaning, Position
+from wordmeter.series import Batch, SeriesLike, as_batch
+from wordmeter.series.domain import Domain
+from wordmeter.series.moments import Normalization, Normalizer
+from wordmeter.words import GAP, WordsLike, to_symbols, to_words
+
+MAX_WORD_SIZE = 4096
+NO_STRUCTURE = (
+    "No structure was found: the series differ by no more than chance, so they all get the same word."
+)
+
+Normalize = Annotated[
+    Normalization,
+    Field(
+        description="Bring values to mean 0 and deviation 1 in each series, over the data set, or not at all."
+    ),
+]
+
+
+def scales_of(batch: Batch, normalizer: Normalizer) -> State:
+    """Return the part of the state that every word model has."""
+    return {
+        "domain": asdict(Domain.of(batch, any_scale=normalizer.mode == "series")),
+        "normalizer": asdict(normalizer),
+    }
+
+
+@dataclass(repr=False, eq=False)
+class WordModel(TransformerMixin, Model):  # type: ignore[misc]
+    """A scikit-learn transformer from series to rows of symbols."""
+
+    def fit(self, X: SeriesLike, y: Any = None, *, progress: Progress = unwatched) -> Self:
+        """Learn from a 2-D array, a list of series or a batch. Labels play no part."""
+        batch = as_batch(X)
+        self.check(batch)
+        self.restore(self._learn(batch, progress))
+        if not self.structured_:
+            warnings.warn(NO_STRUCTURE, NoStructureWarning, stacklevel=2)
+        return self
+
+    def restore(self, state: State) -> Self:
+        """Take on what `fit` learned, here or elsewhere."""
+        self.normalizer_ = Normalizer(**state["normalizer"])
+        self.alphabet_sizes_: Ints = self._restore(state)
+        return super().restore(state)
+
+    def transform(self, X: SeriesLike) -> Symbols:
+        """Return a row of symbols for each series. Symbol 255 marks a position with no reading."""
+        return self.encode(self.accept(X))
+
+    def words(self, X: SeriesLike) -> list[str]:
+        """Return a word for each series."""
+        return to_words(self.transform(X))
+
+    def decode(self, words: WordsLike) -> Floats:
+        """Return the mean value of each letter, on the model's scale, and NaN for `_`."""
+        positions = self.describe().positions
+        means = np.full((len(positions), GAP + 1), np.nan)
+        for row, position in zip(means, positions, strict=True):
+            row[: len(position.letters)] = [letter.mean for letter in position.letters]
+        return means[np.arange(len(positions)), to_symbols(words, self.alphabet_sizes_)]
+
+    def describe(self) -> Meaning:
+        """Say what each letter means: its time span, its values and its share of the series."""
+        self._require_fit()
+        sizes, (clock, positions) = self.alphabet_sizes_, self._positions()
+        letters = f"{sizes.min()} to {sizes.max()}" if sizes.min() < sizes.max() else f"{sizes.max()}"
+        summary = f"Words of length {len(sizes)}, with {letters} letters to choose from at each position."
+        return Meaning(
+            structured=self.structured_,
+            summary=summary if self.structured_ else NO_STRUCTURE,
+            clock=clock,
+            unit=self.domain_.unit if self.normalizer_.mode == "none" else "standard deviations",
+            positions=positions,
+        )
+
+    @property
+    def structured_(self) -> bool:
+        """Whether any position has more than one letter."""
+        return bool(self.alphabet_sizes_.max() > 1)
+
+    @abstractmethod
+    def encode(self, batch: Batch) -> Symbols:
+        """Return the symbols of a batch that `accept` has returned."""
+
+    @abstractmethod
+    def reading_times(self, batch: Batch) -> Floats:
+        """Return the middle of each reading of a single series, on the clock that `describe` uses."""
+
+    @abstractmethod
+    def _learn(self, batch: Batch, progress: Progress) -> State: ...
+
+    @abstractmethod
+    def _restore(self, state: State) -> Ints:
+        """Set the fitted attributes, and return each position's number of letters."""
+
+    @abstractmethod
+    def _positions(self) -> tuple[Clock, list[Position]]: ...
