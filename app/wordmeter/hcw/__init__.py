@@ -1,0 +1,7 @@
+"""HCW: a stack of hidden Markov models and a Wasserstein autoencoder, with further members."""
+
+from wordmeter.hcw.model import HCW
+from wordmeter.hcw.report import Classes
+from wordmeter.hcw.warming import warm_up
+
+__all__ = ["HCW", "Classes", "warm_up"]

@@ -1,0 +1,179 @@
+"""Everything that the members read of a series, worked out once for all of them."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from wordmeter.estimator import State
+from wordmeter.hcw.banks import FAMILIES, make_bank, widest_dilation
+from wordmeter.hcw.convolution import REACH
+from wordmeter.hcw.quantiles import interval_quantiles
+from wordmeter.hcw.signals import Signals
+from wordmeter.hcw.simd import Singles
+from wordmeter.hcw.views import Views, smoothing_radius, views_of
+from wordmeter.kernels import frozen, kernel, over_rows
+
+Features = dict[str, NDArray[Any]]
+"""Tables with a row for each series: `frames`, one for each bank, a `sample` of the banks' columns, and
+`quantiles`, which ends with that sample."""
+
+# The features of this many series stay in the processor's cache until the members have read them.
+CHUNK = 32
+# A bank's work grows with the length, so a chunk of series weighs as many readings as this at least.
+CHUNK_WEIGHT = 100_000
+# Thresholds and shapelets come from a sample of this many training series.
+EXAMPLES = 512
+# Standardised features stop here, so that one odd series cannot sway a linear model.
+CLIP = 5.0
+# A feature that varies less than this is constant but for rounding.
+CONSTANT = 1e-5
+# The ridges solve a system with a side for each series or each feature. Banks shrink to keep one of them to this.
+MAX_SIDE = 5000
+# Shorter series than this hold fewer distinct windows, and get fewer blocks.
+FULL_LENGTH = 128
+# The sample leaves out the shapelets, since they know the training series that they are cut from.
+SAMPLED_BANKS = ("patterns", "contests")
+
+
+class Sizes(NamedTuple):
+    """How much the model reads of a series."""
+
+    blocks: dict[str, int]
+    max_stride: int
+    sample: int
+    frames: int
+    quantile_length: int
+    """Longer series are averaged down to this for their quantiles."""
+    trees: int
+
+
+PRESETS = {
+    "default": Sizes({"patterns": 140, "contests": 35, "shapelets": 360}, 1, 2048, 64, 2048, 300),
+    "fast": Sizes({"patterns": 14, "contests": 5, "shapelets": 42}, 1, 768, 16, 256, 100),
+}
+
+
+def in_chunks(signals: Signals, work: Callable[[slice, Signals], None]) -> None:
+    """Call `work` on runs of a few series and their rows, in threads if there are many."""
+
+    def run(first: int, stop: int) -> None:
+        for start in range(first, stop, CHUNK):
+            end = min(start + CHUNK, stop)
+            work(slice(start, end), signals.rows(start, end))
+
+    over_rows(run, signals.offsets + np.arange(len(signals.offsets)) * (CHUNK_WEIGHT // CHUNK))
+
+
+class Extractor:
+    """Turns signals into features."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.banks = {name: make_bank(**bank) for name, bank in state["banks"].items()}
+        self.scales = {name: frozen(scale, np.float32) for name, scale in state["scales"].items()}
+
+    def __call__(self, signals: Signals) -> Features:
+        features = self._unscaled(signals)
+        self._finish(features)
+        return features
+
+    def _unscaled(self, signals: Signals) -> Features:
+        features: Features = {"frames": signals.stretched(self.state["frames"])}
+        if self.banks:
+            views = _views(signals, self.state["length"])
+            for name, bank in self.banks.items():
+                features[name] = np.empty(
+                    (len(views.starts), len(bank.plan) * FAMILIES[name].width), np.float32
+                )
+                FAMILIES[name].pool(views, bank, features[name])
+        if length := self.state["quantile_length"]:
+            quantiles = interval_quantiles(signals.stretched(length))
+            features["quantiles"] = np.column_stack([quantiles, signals.lengths.astype(np.float32)])
+        return features
+
+    def _finish(self, features: Features) -> None:
+        for name, scale in self.scales.items():
+            _standardise(features[name], scale)
+        if sample := self.state["sample"]:
+            features["sample"] = np.hstack(
+                [features[name].take(columns, axis=1) for name, columns in sorted(sample.items())]
+            )
+            if "quantiles" in features:
+                features["quantiles"] = np.hstack([features["quantiles"], features["sample"]])
+
+
+def learn_features(
+    signals: Signals, wanted: Collection[str], sizes: Sizes, rng: Generator
+) -> tuple[State, Features]:
+    """Draw the banks behind the wanted tables. Return an extractor's state, and the training series' features."""
+    n_series, length = len(signals.lengths), int(np.quantile(signals.lengths, 0.75))
+    sampled = SAMPLED_BANKS if "sample" in wanted or "quantiles" in wanted else ()
+    chosen = rng.permutation(n_series)[:EXAMPLES]
+    examples, drawn = _views(signals.take(chosen), length), {}
+    for (name, family), own_rng in zip(FAMILIES.items(), rng.spawn(len(FAMILIES)), strict=True):
+        if name in wanted or name in sampled:
+            n_blocks = int(np.ceil(sizes.blocks[name] * min(length / FULL_LENGTH, 1) ** 0.5))
+            n_blocks = min(n_blocks, MAX_SIDE // family.width) if n_series > MAX_SIDE else n_blocks
+            drawn[name] = family.draw(
+                examples, family.plan(n_blocks, length, sizes.max_stride, own_rng), own_rng
+            )
+    state: State = {
+        "length": length,
+        "frames": min(length, sizes.frames),
+        "quantile_length": min(length, sizes.quantile_length) if "quantiles" in wanted else 0,
+        "banks": {name: own.bank._asdict() for name, own in drawn.items()},
+        "scales": {},
+        "sample": {},
+    }
+    features = _extract_all(Extractor(state), signals)
+    for name, (_, sources) in drawn.items():
+        table = features[name]
+        if sources is not None:
+            # A shapelet matches its own series perfectly, which no new series would.
+            table[chosen[sources], np.arange(table.shape[1])] = table.mean(axis=0, dtype=float)
+        state["scales"][name] = _scale_of(table)
+    for name in sampled:
+        columns = rng.permutation(features[name].shape[1])[: sizes.sample // len(SAMPLED_BANKS)]
+        state["sample"][name] = np.sort(columns)
+    Extractor(state)._finish(features)
+    return state, features
+
+
+def _views(signals: Signals, length: int) -> Views:
+    return views_of(signals, smoothing_radius(length), REACH * widest_dilation(length))
+
+
+def _extract_all(extractor: Extractor, signals: Signals) -> Features:
+    first = extractor._unscaled(signals.rows(0, 1))
+    features = {
+        name: np.empty((len(signals.lengths), row.shape[1]), row.dtype) for name, row in first.items()
+    }
+
+    def extract(rows: slice, chunk: Signals) -> None:
+        for name, table in extractor._unscaled(chunk).items():
+            features[name][rows] = table
+
+    in_chunks(signals, extract)
+    return features
+
+
+def _scale_of(table: Singles) -> Singles:
+    """Return each column's mean and the inverse of its deviation, without a second copy of a large table."""
+    means = table.mean(axis=0, dtype=float).astype(np.float32)
+    parts = np.split(table, range(CHUNK, len(table), CHUNK))
+    deviations = np.sqrt(sum(np.square(part - means).sum(axis=0, dtype=float) for part in parts) / len(table))
+    return np.array([means, 1 / np.where(deviations > CONSTANT, deviations, np.inf)], np.float32)
+
+
+@kernel
+def _standardise(table: Singles, scale: Singles) -> None:
+    means, gains, limit = scale[0], scale[1], np.float32(CLIP)
+    for row in range(len(table)):
+        own = table[row]
+        for column in range(len(own)):
+            score = (own[column] - means[column]) * gains[column]
+            score = score if score < limit else limit
+            own[column] = score if score > -limit else -limit

@@ -1,0 +1,49 @@
+"""Dense layers in numba. Unlike a matrix library, they give a row the same result in a batch of any size."""
+
+from typing import Any
+
+import numpy as np
+
+from wordmeter.estimator import State
+from wordmeter.hcw.simd import Singles
+from wordmeter.kernels import frozen, summing
+
+# A run of this many weights for every output stays in the cache while all rows pass by.
+RUN = 2048
+
+
+def layer(weights: Any, biases: Any) -> State:
+    """Return the state of a layer whose weights are (output, input)."""
+    return {"weights": np.array(weights, np.float32, order="C"), "biases": np.array(biases, np.float32)}
+
+
+class Layers:
+    """A stack of layers, with a ReLU between each and the next."""
+
+    def __init__(self, layers: list[State]) -> None:
+        self.layers = [
+            (frozen(own["weights"], np.float32), frozen(own["biases"], np.float32)) for own in layers
+        ]
+
+    def __call__(self, inputs: Singles) -> Singles:
+        for depth, (weights, biases) in enumerate(self.layers, 1):
+            inputs = _dense(inputs, weights, biases, depth < len(self.layers))
+        return inputs
+
+
+@summing
+def _dense(inputs: Singles, weights: Singles, biases: Singles, rectify: bool) -> Singles:
+    outputs = np.zeros((len(inputs), len(weights)), np.float32)
+    for first in range(0, weights.shape[1], RUN):
+        for row in range(len(inputs)):
+            given = inputs[row, first : first + RUN]
+            for output in range(len(weights)):
+                own, total = weights[output, first : first + RUN], np.float32(0)
+                for index in range(len(own)):
+                    total += own[index] * given[index]
+                outputs[row, output] += total
+    for row in range(len(inputs)):
+        for output in range(len(weights)):
+            total = outputs[row, output] + biases[output]
+            outputs[row, output] = 0 if rectify and total < 0 else total
+    return outputs

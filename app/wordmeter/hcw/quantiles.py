@@ -1,0 +1,86 @@
+"""Quantiles of a series over ever finer intervals, as in QUANT. They keep its level and its place in time."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy.fft import rfft
+from scipy.ndimage import uniform_filter1d
+
+from wordmeter.hcw.simd import Singles
+from wordmeter.kernels import Floats, Ints, kernel
+
+# The finest intervals are a 32nd of the series, and each quantile stands for about four points.
+DEPTH, POINTS_PER_QUANTILE = 6, 4
+# Neighbouring quantiles of a long interval say the same, and only slow the trees down.
+MAX_QUANTILES = 16
+SMOOTHING = 5
+
+
+def interval_quantiles(table: Floats) -> Singles:
+    """Return the features of each row: of its values, its slopes, its bends and its spectrum."""
+    slopes = np.diff(table, prepend=table[:, :1])
+    views = (table, uniform_filter1d(slopes, SMOOTHING), np.diff(slopes, prepend=0), np.abs(rfft(table)))
+    return np.hstack([_quantiles(view, view.argsort(), intervals(view.shape[1])) for view in views])
+
+
+@lru_cache
+def intervals(length: int) -> Ints:
+    """Return each interval's start, stop and number of quantiles. Each level is followed by its half-shifted copy."""
+    spans = []
+    for level in range(min(DEPTH, length.bit_length())):
+        halves = np.arange(2 ** (level + 1) + 1) * length // 2 ** (level + 1)
+        spans.append(np.column_stack([halves[:-2:2], halves[2::2]]))
+        if length >= 2 ** (level + 1):
+            spans.append(np.column_stack([halves[1:-2:2], halves[3::2]]))
+    starts, stops = np.concatenate(spans).T
+    return np.column_stack(
+        [starts, stops, np.minimum(1 + (stops - starts - 1) // POINTS_PER_QUANTILE, MAX_QUANTILES)]
+    )
+
+
+@kernel
+def _quantiles(table: Floats, orders: Ints, spans: Ints) -> Singles:
+    """Deal each row's sorted values out to their intervals, which sorts all intervals of a level in one pass."""
+    length, width = table.shape[1], 0
+    for span in range(len(spans)):
+        width += spans[span, 2]
+    features, owners = np.empty((len(table), width), np.float32), np.empty(length, np.int64)
+    dealt, next_place = np.empty(2 * length), np.empty(len(spans) + 1, np.int64)
+    first = first_column = 0
+    while first < len(spans):
+        # A level is a run of intervals that lie end to end. Points outside it go to a spare interval.
+        stop = first + 1
+        while stop < len(spans) and spans[stop, 0] == spans[stop - 1, 1]:
+            stop += 1
+        owners[:] = len(spans)
+        for span in range(first, stop):
+            owners[spans[span, 0] : spans[span, 1]] = span
+        column = first_column
+        for row in range(len(table)):
+            next_place[len(spans)], column = length, first_column
+            for span in range(first, stop):
+                next_place[span] = spans[span, 0]
+            for point in orders[row]:
+                owner = np.uint64(owners[np.uint64(point)])
+                dealt[np.uint64(next_place[owner])] = table[row, np.uint64(point)]
+                next_place[owner] += 1
+            for span in range(first, stop):
+                _read_quantiles(
+                    dealt[spans[span, 0] : spans[span, 1]], features[row, column : column + spans[span, 2]]
+                )
+                column += spans[span, 2]
+        first, first_column = stop, column
+    return features
+
+
+@kernel
+def _read_quantiles(ordered: Floats, quantiles: Singles) -> None:
+    """Fill in evenly spaced quantiles, or the median alone. Every second one is measured from the mean."""
+    last, count, total = len(ordered) - 1, len(quantiles), 0.0
+    for value in ordered:
+        total += value
+    for index in range(count):
+        place = last * (index / (count - 1) if count > 1 else 0.5)
+        below = int(place)
+        quantile = ordered[below] + (place - below) * (ordered[min(below + 1, last)] - ordered[below])
+        quantiles[index] = quantile - total / len(ordered) if index % 2 else quantile

@@ -1,0 +1,81 @@
+"""Train the members and their fusion. Only `HCW.fit` imports this module, and with it torch."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from wordmeter.errors import InputError
+from wordmeter.estimator import Progress, State
+from wordmeter.hcw.autoencoder import Regularisers, learn_autoencoders
+from wordmeter.hcw.features import PRESETS, learn_features
+from wordmeter.hcw.forest import learn_forest
+from wordmeter.hcw.hmm import learn_hmms
+from wordmeter.hcw.lesson import Learned, Lesson
+from wordmeter.hcw.members import MEMBERS
+from wordmeter.hcw.pruning import survivors
+from wordmeter.hcw.ridge import learn_ridge
+from wordmeter.hcw.signals import Signals
+from wordmeter.hcw.stacking import learn_stack
+
+CPU_MEMBERS = ("hmm", "trees")
+# The rough shares of the time that have passed when the features, and then the members, are ready.
+FEATURES_DONE, MEMBERS_DONE = 0.15, 0.95
+
+
+def choose_device(wanted: str) -> torch.device:
+    """Return the device to train on, or refuse `cuda` where there is none."""
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise InputError('device is "cuda", but torch finds no GPU on this machine. Use "auto" or "cpu".')
+    return torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def runs_beside_cpu(device: torch.device) -> bool:
+    """Whether the device leaves the processor free for the members that need it."""
+    return device.type != "cpu"
+
+
+def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Progress) -> State:
+    """Return the learned parts of a model's state."""
+    device, sizes = choose_device(params["device"]), PRESETS[params["preset"]]
+    names = [name for name in MEMBERS if name in params["members"]]
+    # Each part has its own stream, so that leaving out a member does not change the others.
+    parts = ("features", "pruning", "fusion", *MEMBERS)
+    rngs = dict(zip(parts, np.random.default_rng(params["random_state"]).spawn(len(parts)), strict=True))
+    extractor, features = learn_features(
+        signals, {MEMBERS[name].reads for name in names}, sizes, rngs["features"]
+    )
+    lesson = replace(
+        lesson, kept=survivors(features["frames"], lesson.labels, params["pruning"], rngs["pruning"])
+    )
+    progress(FEATURES_DONE)
+
+    def learn(name: str, rng: Generator) -> Learned:
+        table = features.pop(MEMBERS[name].reads)
+        if name == "hmm":
+            return learn_hmms(table, lesson, rng)
+        if name == "trees":
+            return learn_forest(table, lesson, sizes.trees, rng)
+        with torch.enable_grad():
+            on_device = torch.from_numpy(table).to(device)
+            if name != "cvaewd":
+                return learn_ridge(on_device, lesson)
+            regularisers = Regularisers(*(params[field] for field in Regularisers._fields))
+            return learn_autoencoders(on_device, lesson, regularisers, int(rng.integers(2**63)))
+
+    learned: dict[str, Learned] = {}
+    aside = [name for name in names if name in CPU_MEMBERS and runs_beside_cpu(device)]
+    with ThreadPoolExecutor(len(CPU_MEMBERS)) as pool:
+        running = {name: pool.submit(learn, name, rngs[name]) for name in aside}
+        for name in sorted(names, key=aside.__contains__):
+            learned[name] = running[name].result() if name in running else learn(name, rngs[name])
+            progress(FEATURES_DONE + (MEMBERS_DONE - FEATURES_DONE) * len(learned) / len(names))
+
+    state = learn_stack(
+        params["fusion"], {name: learned[name].held_out for name in names}, lesson, rngs["fusion"]
+    )
+    state["metrics"]["device"] = device.type
+    return state | {"extractor": extractor, "members": {name: learned[name].state for name in names}}

@@ -1,0 +1,93 @@
+"""A classifier's confusion matrix, its ROC curves (the paper's Figure 7), and how CVAEWD learned (Figure 6)."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from wordmeter.errors import NotFoundError
+from wordmeter.hcw import HCW
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure
+
+LABEL_WIDTH = 24
+# With more classes than these, the cells have no room for counts, and the axes none for every label.
+MAX_COUNTED, MAX_LABELLED = 20, 30
+# The colour cycle has ten colours.
+MAX_NAMED_CURVES = 10
+
+
+def plot_confusion(model: HCW) -> Figure:
+    """Draw what each class is taken for in cross-validation."""
+    report = model.describe()
+    confusion, names = np.array(report.confusion), [_name(label) for label in report.classes]
+    shares = confusion / confusion.sum(axis=1, keepdims=True)
+    figure = new_figure("What each class is taken for", report.summary)
+    axes = figure.subplots()
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    figure.colorbar(image, label="Share of the true class", format=PercentFormatter(1))
+    ticks = range(0, len(names), -(-len(names) // MAX_LABELLED))
+    shown = [names[tick] for tick in ticks]
+    slanted = len(shown) * max(map(len, shown)) > 90
+    axes.set_xticks(
+        ticks, shown, parse_math=False, rotation=35 * slanted, ha="right" if slanted else "center"
+    )
+    axes.set_yticks(ticks, shown, parse_math=False, size=10 if len(shown) <= MAX_COUNTED else 7)
+    axes.set(xlabel="Predicted class", ylabel="True class")
+    if len(names) <= MAX_COUNTED:
+        for row, column in np.argwhere(confusion):
+            color = "white" if shares[row, column] > 0.55 else INK
+            axes.text(
+                column, row, f"{confusion[row, column]:,}", ha="center", va="center", color=color, size=9
+            )
+    return figure
+
+
+def plot_roc(model: HCW) -> Figure:
+    """Draw each class against the rest. Where there are many, the hardest are named and the others are grey."""
+    curves = sorted(model.describe().roc, key=lambda roc: roc.auc)
+    figure = new_figure(
+        f"ROC curves, with a mean AUC of {np.mean([roc.auc for roc in curves]):.3f}",
+        "Each class against all others, in cross-validation. A curve that hugs the top left corner is better.",
+    )
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color=FAINT, linestyle=":", linewidth=1)
+    for roc in curves[MAX_NAMED_CURVES:]:
+        axes.plot(roc.false_positive_rates, roc.true_positive_rates, color="#c9ced4", linewidth=0.8)
+    named = curves[:MAX_NAMED_CURVES]
+    lines = [axes.plot(roc.false_positive_rates, roc.true_positive_rates)[0] for roc in named]
+    title = "AUC and class" if len(named) == len(curves) else f"AUC of the {len(named)} hardest classes"
+    texts = [f"{roc.auc:.3f}  {_name(roc.label)}" for roc in named]
+    for text in axes.legend(lines, texts, title=title, loc="lower right").get_texts():
+        text.set_parse_math(False)
+    axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.01, 1), ylim=(0, 1.02))
+    return figure
+
+
+def plot_training(model: HCW) -> Figure:
+    """Draw the loss and accuracy of the CVAEWD member as it learns, beside the accuracy of the whole stack."""
+    report = model.describe()
+    if (curves := report.curves) is None:
+        raise NotFoundError("This model has no training curves, because cvaewd is not one of its members.")
+    figure = new_figure(
+        "How the CVAEWD member learned",
+        "A held-out loss that climbs while the training loss falls is overfitting.",
+    )
+    loss, accuracy = figure.subplots(1, 2)
+    for axes, name, taught, held in (
+        (loss, "Cross-entropy", curves.training_loss, curves.validation_loss),
+        (accuracy, "Accuracy", curves.training_accuracy, curves.validation_accuracy),
+    ):
+        axes.plot(curves.steps, taught, color=INK, label="Training series")
+        axes.plot(curves.steps, held, color=ACCENT, label="Held-out series")
+        axes.set(xlabel="Step", ylabel=name)
+    loss.set_ylim(bottom=0)
+    accuracy.axhline(
+        report.accuracy, color=FAINT, linestyle="--", linewidth=1, label="The whole stack, held out"
+    )
+    accuracy.yaxis.set_major_formatter(PercentFormatter(1))
+    accuracy.legend(loc="lower right")
+    return figure
+
+
+def _name(label: object) -> str:
+    text = " ".join(str(label).split())
+    return text if len(text) <= LABEL_WIDTH else text[: LABEL_WIDTH - 1] + "…"
