@@ -1,0 +1,40 @@
+"""Tables with a header and no dates: a series in each row, or all of one down a column."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.quantity import named_unit
+from wordmeter.reader.report import Report
+from wordmeter.reader.scan import LARGEST, Scan
+from wordmeter.reader.table import NO_CODE
+from wordmeter.reader.tags import tag_series
+from wordmeter.series.batch import Batch, offsets_of
+
+
+def read_bare(scan: Scan, options: ReadOptions, report: Report) -> Batch:
+    """Return the series of a table with no times."""
+    width = len(scan.columns.values)
+    rows = scan.take_values().reshape(-1, width)
+    broken, numeric = (abs(rows) > LARGEST).any(axis=1), (abs(rows) <= LARGEST).any(axis=1)
+    # In a wide table, a row with no number at all is a banner or an empty line.
+    for row in np.flatnonzero(broken & (numeric | (width == 1)))[:1]:
+        raise scan.unreadable(row)
+    names, codes = None, np.zeros(len(rows), np.int32)
+    if "id" in scan.coded:
+        names, places = scan.coded["id"].coder.names()
+        codes = places[scan.coded["id"].take()]
+    if width > 1:
+        origins = np.flatnonzero(numeric | (~broken & (codes != NO_CODE) & (names is not None)))
+        bounds = np.arange(len(origins) + 1)
+    else:
+        origins = np.flatnonzero(codes != NO_CODE)
+        origins = origins[np.argsort(codes[origins], kind="stable")]
+        bounds = offsets_of(np.unique(codes[origins], return_counts=True)[1])
+    report.rows_skipped, report.unit = len(rows) - len(origins), named_unit(scan, options)
+    batch = Batch(rows[origins].ravel(), bounds * width, unit=report.unit)
+    report.missing_readings = int(np.isnan(batch.values).sum())
+    if names is not None:
+        batch = replace(batch, ids=np.append(names, "")[codes[origins[bounds[:-1]]]])
+    return tag_series(batch, scan, report, origins.astype(np.int32), bounds)

@@ -1,0 +1,250 @@
+"""Which column is what: from the options, else from the names and the first rows, where they leave no doubt."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+import polars as pl
+
+from wordmeter.errors import InputError
+from wordmeter.reader import vocabulary as words
+from wordmeter.reader.dates import LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
+from wordmeter.reader.dialect import CLOCK, NUMBER
+from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.report import Layout
+from wordmeter.reader.slots import numbered_columns, slot_columns
+from wordmeter.reader.table import Table, listed, tidy
+from wordmeter.reader.vocabulary import plain, says
+
+# Import and export, and the repeated hour, put a meter's time in a few rows. Many meters put it in more.
+MIN_ROWS_OF_A_COUNTER = 5
+
+
+@dataclass
+class Columns:
+    """The part that each column plays."""
+
+    layout: Layout = "long"
+    ids: list[str] = field(default_factory=list)
+    times: list[str] = field(default_factory=list)
+    values: list[str] = field(default_factory=list)
+    slots: list[str] = field(default_factory=list)
+    """The time of each value column, where a row holds several times."""
+    label: str | None = None
+    group: str | None = None
+    unit: str | None = None
+    keep: dict[str, list[str]] = field(default_factory=dict)
+    flows: list[str] = field(default_factory=list)
+    """Columns that may say whether a row is import or export."""
+
+    def needed(self) -> list[str]:
+        """Return the columns to read."""
+        names = (*self.ids, *self.times, *self.values, self.label, self.group, self.unit, *self.keep, *self.flows)
+        return list(dict.fromkeys(name for name in names if name is not None))
+
+
+def find_columns(table: Table, options: ReadOptions) -> Columns:
+    """Give the table's columns their parts, or refuse and name the option that settles it."""
+    columns = Columns(
+        ids=[table.find(name, "id_column") for name in options.id_column],
+        times=[table.find(name, "time_column") for name in options.time_column],
+        values=list(dict.fromkeys(table.find(name, "value_column") for name in options.value_column)),
+        label=table.find(options.label_column, "label_column") if options.label_column else None,
+        group=table.find(options.group_column, "group_column") if options.group_column else None,
+    )
+    _Finder(table, columns).fill(options.keep)
+    return columns
+
+
+class _Finder:
+    def __init__(self, table: Table, columns: Columns) -> None:
+        self.table, self.columns = table, columns
+        self.content = cache(self._content)
+
+    def fill(self, rules: list[str]) -> None:
+        columns = self.columns
+        slots = slot_columns(self.free()) if self.table.named and not columns.values else None
+        columns.values = columns.values or list(slots or [])
+        columns.times = sorted(columns.times, key=lambda name: self.content(name) != "date") or self.times()
+        if slots and LOOKS_DATED.match(next(iter(slots)).lower()):
+            columns.layout, columns.slots, columns.times = "days", list(slots.values()), []
+        elif slots and any(self.content(name) == "date" for name in columns.times):
+            columns.layout, columns.slots, columns.times = "days", list(slots.values()), columns.times[:1]
+        elif slots or not columns.times:
+            columns.values = columns.values or self.series_values()
+            columns.layout, columns.times = "series", []
+        columns.unit = next((name for name in self.free() if self.holds_units(name)), None)
+        for rule in rules:
+            name, _, value = rule.partition("=")
+            columns.keep.setdefault(self.table.find(name.strip(), "keep"), []).append(value)
+        columns.values = columns.values or self.value()
+        columns.ids = columns.ids or self.ids()
+        if columns.layout != "series":
+            columns.flows = [name for name in self.free() if self.holds_flows(name)]
+
+    def free(self) -> list[str]:
+        """Return the columns that have no part yet. A group may also be the id."""
+        columns = self.columns
+        taken = {*columns.ids, *columns.times, *columns.values, columns.label, columns.unit}
+        return [name for name in self.table.names if name not in taken]
+
+    def _content(self, name: str) -> str:
+        """Return what most of a column's first cells are: date, clock, number, text, or empty."""
+        cells = self.table.sample(name).str.slice(0, 60).str.to_lowercase()
+        cells = cells.filter(~cells.is_in(words.NULLS) & (cells != name.lower()))
+        if cells.is_empty():
+            return "empty"
+        numeric = cells.str.contains(f"^(?:{NUMBER.pattern})$")
+        dated = cells.str.contains(f"^(?:{LOOKS_DATED.pattern})")
+        # An id or a register can look like a date in digits.
+        if not says(words.TIME, name) and self.table.named:
+            dated &= ~cells.str.contains(r"^\d+$")
+        shares = {"date": dated, "clock": cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m)"), "number": numeric}
+        # Banners between the rows of a small file can outnumber its dates.
+        needed = {"date": 0.3, "clock": 0.5, "number": 0.5}
+        return next((kind for kind, found in shares.items() if found.sum() >= needed[kind] * len(cells)), "text")
+
+    def numbers(self, name: str) -> pl.Series:
+        return self.table.sample(name).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+
+    def times(self) -> list[str]:
+        free = [name for name in self.free() if name != self.columns.group]
+        parts = [name for part in words.DATE_PARTS for name in free if plain(name) == part]
+        dates = [name for name in free if self.content(name) == "date"] or [n for n in free if self.counts_time(n)]
+        if not dates and [plain(name) for name in parts[:3]] == list(words.DATE_PARTS[:3]):
+            return parts
+        hours = [name for name in free if self.content(name) == "clock"] or [
+            name for name in free if name not in dates and self.numbers_times(name, dated=bool(dates))
+        ]
+        if not dates:
+            if hours and self.content(hours[0]) == "clock":
+                raise InputError(f"The column {hours[0]!r:.60} has times of day but no dates. Add a date column.")
+            return self.one_time(hours) if hours and not self.columns.values[1:] else []
+        timed = [name for name in dates if self.has_time_of_day(name)]
+        if timed and (not hours or self.table.head[timed[0]].n_unique() >= self.table.head[hours[0]].n_unique()):
+            return self.one_time(timed)
+        minutes = [name for name in parts if plain(name) == "minute"]
+        return self.one_time(dates) + (self.one_time(hours) + minutes if hours else [])
+
+    def counts_time(self, name: str) -> bool:
+        """Return whether a column holds Unix times or a spreadsheet's day numbers."""
+        named = says(words.TIME, name) or says(words.START, name) or says(words.END, name)
+        if self.content(name) != "number" or (self.table.named and not named):
+            return False
+        usual = self.numbers(name).median()
+        if not isinstance(usual, float):
+            return False
+        return bool(counts_from_epoch(usual)) or (named and SERIAL_RANGE[0] <= usual <= SERIAL_RANGE[1])
+
+    def numbers_times(self, name: str, *, dated: bool) -> bool:
+        """Return whether a column numbers the hours or periods of a day, or with no dates, counts time at all."""
+        if not says(words.TIME, name) or self.content(name) != "number" or words.unit_in(name):
+            return False
+        if not dated:
+            return not says(words.VALUE, name) and name not in numbered_columns(self.table.names)
+        numbers = self.numbers(name)
+        return not says(words.NOT_VALUE, name) and numbers.n_unique() > 1 and bool((numbers % 1 == 0).all())
+
+    def has_time_of_day(self, name: str) -> bool:
+        cells = self.table.sample(name)
+        times = cells.str.extract(r"[ T](\d\d?[:.h]\d\d)").drop_nulls()
+        return times.n_unique() > 1 or (len(times) < len(cells) / 2 and self.content(name) == "number")
+
+    def one_time(self, names: list[str]) -> list[str]:
+        """Choose among time columns: a start before an end, local time before UTC, and one that changes."""
+        tests = (
+            lambda name: self.table.head[name].n_unique() > 1,
+            lambda name: not says(words.END, name) or says(words.START, name),
+            lambda name: says(words.START, name),
+            lambda name: "utc" not in plain(name).split(),
+        )
+        for test in tests:
+            names = [name for name in names if test(name)] or names
+        if any(not self.table.head[name].equals(self.table.head[names[0]]) for name in names):
+            raise InputError(f"The times could be in {listed(names)}. Choose with `time_column`.")
+        return names[:1]
+
+    def holds_units(self, name: str) -> bool:
+        return (
+            self.content(name) == "text"
+            and (says(words.UNIT_COLUMN, name) or self.table.sample(name).str.contains(r"(?i)^k?wh?$").all())
+            and any(words.unit_in(cell) for cell in self.table.sample(name).unique().sort().head(20))
+        )
+
+    def holds_flows(self, name: str) -> bool:
+        if self.content(name) != "text" or name in self.columns.keep or "status" in plain(name):
+            return False
+        cells = self.table.sample(name).unique().sort().head(20)
+        return any(says(words.IMPORT, cell) != says(words.EXPORT, cell) for cell in cells)
+
+    def numeric(self) -> list[str]:
+        """Return the free columns that could hold readings."""
+        return [
+            name
+            for name in self.free()
+            if self.content(name) in ("number", "empty")
+            and name not in (self.columns.group, *self.columns.keep)
+            and not plain(name).startswith("unnamed")
+            and (self.names_value(name) or not says(words.ID, name))
+        ]
+
+    @staticmethod
+    def names_value(name: str) -> bool:
+        return says(words.VALUE, name) and not says(words.NOT_VALUE, name) and not plain(name).endswith("id")
+
+    def value(self) -> list[str]:
+        names = self.numeric() or [name for name in self.free() if self.names_value(name)]
+        names = [name for name in names if self.names_value(name)] or [
+            name
+            for name in names
+            if not any(says(kind, name) for kind in (words.NOT_VALUE, words.LABEL, words.START, words.END))
+        ]
+        names = [name for name in names if self.content(name) != "empty" or words.unit_in(name)] or names
+        if not names:
+            raise InputError(
+                f"No column of readings was found among {listed(self.table.names)}. Name it with `value_column`."
+            )
+        if len(names) > 1:
+            raise InputError(
+                f"The readings could be in {listed(names)}. Choose with `value_column`, and repeat it to add columns."
+            )
+        return names
+
+    def series_values(self) -> list[str]:
+        numeric = [name for name in self.numeric() if plain(name) != "index"]
+        family = list(numbered_columns(self.free()))
+        names = family if len(family) > max(1, len(numeric) / 2) else [n for n in numeric if not says(words.LABEL, n)]
+        if not names:
+            raise InputError(
+                f"No times or readings were found among {listed(self.table.names)}. "
+                "Name them with `time_column` and `value_column`."
+            )
+        return names
+
+    def ids(self) -> list[str]:
+        """Return the column that tells the meters apart, if there is one."""
+        free = [name for name in self.free() if self.content(name) in ("number", "text")]
+        free = [name for name in free if not says(words.CHANNEL, name) and not self.holds_flows(name)]
+        named = [name for name in free if says(words.ID, name) and not self.names_value(name)]
+        if self.columns.layout == "series":
+            texts = [name for name in free if self.content(name) == "text" and not says(words.LABEL, name)]
+            return [name for name in named + texts if self.table.head[name].is_unique().all()][:1] or named[:1]
+        rows = self.table.head.filter(*(self.table.head[name].is_not_null() for name in self.columns.times), True)
+        n_times = rows[self.columns.times].n_unique() if self.columns.times else 1
+        # A column that numbers the rows is no meter.
+        if len(rows) >= MIN_ROWS_OF_A_COUNTER and n_times > 1:
+            named = [name for name in named if not rows[name].is_unique().all() or plain(name) != "id"]
+        texts = [name for name in free if self.content(name) == "text" and name not in self.columns.keep]
+        names = named or [name for name in texts if self.could_name_meters(name, rows, n_times)]
+        counts = {name: tidy(rows[name]).n_unique() for name in names}
+        finest = sorted(name for name in names if counts[name] == max(counts.values()))
+        if names and rows[names].n_unique() > rows[finest[0]].n_unique():
+            raise InputError(
+                f"The meter could be named in {listed(names)}. Choose with `id_column`, and repeat it to join columns."
+            )
+        return [min(finest, key=lambda name: "meter" not in plain(name))] if names else []
+
+    def could_name_meters(self, name: str, rows: pl.DataFrame, n_times: int) -> bool:
+        """Return whether a column of unknown name tells apart rows of the same time, or holds one serial number."""
+        if rows[name].n_unique() == 1:
+            return not self.table.named or bool(self.table.sample(name).str.contains(r"^\S*\d\S*$").all())
+        return rows[[name, *self.columns.times]].n_unique() > 1.2 * n_times

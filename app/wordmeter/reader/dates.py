@@ -1,0 +1,174 @@
+"""Text into dates and times, in any of the usual spellings."""
+
+import re
+
+import polars as pl
+
+from wordmeter.errors import InputError
+from wordmeter.reader.report import Report
+from wordmeter.reader.vocabulary import MONTHS
+
+DAY, HOUR, MINUTE = 86_400, 3600, 60
+JOINT = "\x1f"
+"""What joins the parts of a time that comes in several columns."""
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_NAME = "(?:{})[a-zéû]*".format("|".join(MONTHS))
+_CLOCK = r"\d\d?[:h]\d\d"
+LOOKS_DATED = re.compile(
+    rf"{_WEEKDAY}(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}|\d\d?\. ?\d\d?\. ?\d{{2,4}}|\d{{4}}\.\d\d\.\d\d"
+    rf"|\d{{1,4}}[a-z]{{0,2}}[-/. ]*{_NAME}[-/., ]*\d\d|{_NAME}[-/. ]+\d\d?[a-z]{{0,2}}[-/, ]+\d\d"
+    r"|(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:t|$| \d|[0-2]\d[0-5]\d(?:\d\d)?$))"
+)
+# Each rewrites a rarer spelling as a usual one.
+REWRITES = (
+    (rf"[t ]00:00(?::00(?:\.0+)?)?{JOINT}", " "),
+    (rf"{JOINT}(?:1899-12-3[01]|1900-01-01|1970-01-01)[t ]", " "),
+    (rf"[\s{JOINT}]+", " "),
+    (r"(\d)(?:st|nd|rd|th) ", "${1} "),
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}:${6}${7}"),
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}${6}"),
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3}${4}"),
+    (rf"^(\d\d?)({_NAME})(\d)", "${1} ${2} ${3}"),
+)
+ZONES = {
+    "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2,
+    "eet": 2, "eest": 3, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8,
+    "pdt": -7, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13,
+}  # fmt: skip
+STAMP = (
+    rf"^{_WEEKDAY}(?P<a>\d{{1,4}}|{_NAME})[-/. ]+(?P<b>\d\d?|{_NAME})[-/., ]+(?P<c>\d{{1,4}})\.?"
+    r"(?:(?P<joint>t|[-,:_ ]+|,? at )(?P<hour>\d{1,4})"
+    r"(?:[:.h ](?P<minute>\d\d?)(?:[:. ](?P<second>\d\d?(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.? ?m\.?|uhr|h)?)?"
+    rf"(?: ?(?P<zone>{'|'.join(ZONES)}))?(?: ?(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"
+    r"(?: ?\[[a-z_/]+\])?"
+    rf"(?P<until>(?: (?:to|-|bis|tot|a|à) | ?[\u2013/] ?|-\d\d:\d\d:).*\d.*|-{_CLOCK} ?[ap]m)?$"
+)
+# Seconds since 1970 lie in this range from 1973 to 2286. Finer units are whole thousands of times more.
+EPOCH_RANGE = (1e8, 1e10)
+# A spreadsheet counts days from 30 December 1899. This range is 1970 to 2079.
+SERIAL_RANGE = (25_569, 65_536)
+YEAR_RANGE = (1800, 2400)
+# Two-digit years up to this are in the 2000s, as in POSIX.
+LAST_SHORT_YEAR = 68
+COLUMNS = ("clock", "offset", "number", "ranged", "day_end")
+
+
+def parse_dates(texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.DataFrame:
+    """Return a row for each text, whose `clock` is null if it is not a date.
+
+    `clock` is seconds since 1970 as written, and `offset` the seconds from UTC if they are given. A bare number
+    after the date is left in `number`. `ranged` marks "a to b", and `day_end` the time 24:00.
+    """
+    text = texts.str.slice(0, 100).str.to_lowercase()
+    for pattern, usual in REWRITES:
+        text = text.str.replace_all(pattern, usual)
+    parts = text.str.extract_groups(STAMP).struct.unnest()
+    if parts["a"].null_count() == len(parts):
+        return _from_numbers(texts, report)
+    parts = _with_dates(parts, texts, dayfirst, report)
+    hour, minute, second = _number("hour"), _number("minute"), _number("second")
+    half = pl.col("half")
+    # A spreadsheet may write hour 7 as 7.0.
+    has_minute = pl.col("minute").is_not_null() & ~pl.lit(text).str.contains(r" \d+\.0$")
+    numbered = ~has_minute & half.is_null() & (pl.col("joint") != "t")
+    hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+    time = hour * HOUR + minute.fill_null(0) * MINUTE + second.fill_null(0)
+    valid = (time <= DAY) & (minute.fill_null(0) < 60) & (second.fill_null(0) <= 60)
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    named_zone = pl.col("zone").replace_strict(ZONES, default=None, return_dtype=pl.Float64) * HOUR
+    written = sign * (_number("zone_hour") * HOUR + _number("zone_minute").fill_null(0) * MINUTE)
+    dates = parts.select(
+        clock=pl.col("midnight") + pl.when(numbered | hour.is_null()).then(0).when(valid).then(time),
+        offset=pl.coalesce(written, named_zone),
+        number=pl.when(numbered).then(hour),
+        ranged=pl.col("until").is_not_null(),
+        day_end=(~numbered & (time == DAY)).fill_null(False),
+        may_be_range=(pl.col("sign") == "-") & pl.col("second").is_null() & (pl.col("joint") != "t"),
+    )
+    return _without_false_offsets(dates).select(COLUMNS)
+
+
+def _number(name: str) -> pl.Expr:
+    return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def _month(name: str) -> pl.Expr:
+    prefix = pl.col(name).str.extract("^({})".format("|".join(MONTHS)))
+    return prefix.replace_strict(MONTHS, default=None, return_dtype=pl.Float64)
+
+
+def _with_dates(parts: pl.DataFrame, texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.DataFrame:
+    """Add `midnight`, from the three parts of each date."""
+    a, b, c = _number("a"), _number("b"), _number("c")
+    year_first = a > 31
+    in_doubt = parts.select(a, b, c, text=pl.lit(texts)).drop_nulls().filter(pl.col("a") <= 31)
+    if len(in_doubt):
+        dayfirst = _day_is_first(in_doubt, dayfirst)
+        report.date_format = "day/month/year" if dayfirst else "month/day/year"
+    else:
+        report.date_format = "year-month-day" if parts.select(year_first.any()).item() else "month by name"
+    month_first = a.is_null() | (~year_first & b.is_not_null() & (not dayfirst))
+    year = pl.when(year_first).then(a).otherwise(c)
+    year = year + pl.when(year <= LAST_SHORT_YEAR).then(2000).when(year < 100).then(1900).otherwise(0)
+    month = pl.when(month_first).then(pl.coalesce(a, _month("a"))).otherwise(pl.coalesce(b, _month("b")))
+    day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
+    digits = pl.when(year.is_between(*YEAR_RANGE) & (day <= 31)).then(year * 10_000 + month * 100 + day)
+    date = digits.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    return parts.with_columns(midnight=date.cast(pl.Float64) * DAY)
+
+
+def _day_is_first(dates: pl.DataFrame, dayfirst: bool | None) -> bool:
+    if dates["c"].n_unique() > max(2, dates["a"].n_unique()) and (dates["c"] <= 31).all() and dayfirst is None:
+        raise InputError(
+            f"The date {dates['text'].min()!r:.60} may begin or end with its year. "
+            "Write years with four digits, or pass `dayfirst` if the year is last."
+        )
+    if dayfirst is not None:
+        return dayfirst
+    days_first, months_first = dates.filter(pl.col("a") > 12), dates.filter(pl.col("b") > 12)
+    if len(days_first) and len(months_first):
+        raise InputError(
+            f"The date {days_first['text'].min()!r:.60} has the day first, but {months_first['text'].min()!r:.60} "
+            "has the month first. Write them all one way: `dayfirst` cannot settle it."
+        )
+    unsettled = dates.filter(pl.col("a") != pl.col("b"))
+    if len(unsettled) and not len(days_first) and not len(months_first):
+        raise InputError(
+            f"The date {unsettled['text'].min()!r:.60} may have the day or the month first, and no other date "
+            "tells which. Pass `dayfirst=true` or `dayfirst=false`."
+        )
+    return not len(months_first)
+
+
+def _without_false_offsets(dates: pl.DataFrame) -> pl.DataFrame:
+    """Take `00:00-00:30` for an interval and not an offset from UTC, if what follows the dash keeps changing."""
+    doubtful = dates.filter("may_be_range")
+    lengths = (-doubtful["offset"] - doubtful["clock"]) % DAY
+    if doubtful["offset"].n_unique() <= max(lengths.n_unique(), 1):
+        return dates
+    ranged = pl.col("may_be_range").fill_null(False)
+    return dates.with_columns(offset=pl.when(~ranged).then("offset"), ranged=pl.col("ranged") | ranged)
+
+
+def counts_from_epoch(number: float) -> float | None:
+    """Return the units in a second, if a number looks like a time since 1970."""
+    low, high = EPOCH_RANGE
+    return next((units for units in (1.0, 1e3, 1e6, 1e9) if low <= number / units < high), None)
+
+
+def _from_numbers(texts: pl.Series, report: Report) -> pl.DataFrame:
+    numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    usual, clock, offset = numbers.median(), pl.lit(None, pl.Float64), None
+    if isinstance(usual, float) and (units := counts_from_epoch(usual)):
+        seconds = pl.col("n") / units
+        clock, offset, report.date_format = pl.when(seconds.is_between(0, EPOCH_RANGE[1])).then(seconds), 0, "Unix"
+    elif len(given := numbers.drop_nulls()) and given.is_between(*SERIAL_RANGE).all():
+        clock, report.date_format = ((pl.col("n") - SERIAL_RANGE[0]) * DAY).round(), "spreadsheet serial"
+    return (
+        pl.DataFrame({"n": numbers})
+        .with_columns(
+            clock=clock, offset=pl.lit(offset, pl.Float64), number=pl.lit(None, pl.Float64), ranged=False, day_end=False
+        )
+        .select(COLUMNS)
+    )

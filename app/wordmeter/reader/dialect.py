@@ -1,0 +1,166 @@
+"""Work out from its first lines how a text file is laid out: the separator, the header, and where data starts."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from wordmeter.errors import InputError
+from wordmeter.reader.dates import LOOKS_DATED
+from wordmeter.reader.slots import slot_columns
+from wordmeter.reader.vocabulary import NULLS, unit_in
+
+SEPARATORS = ("\t", ";", "|", ",")
+SPACES = " "
+HEAD_LINES = 300
+# Judging a line needs only its start, and a row's first cells tell it from a title.
+JUDGED_CHARS = 400
+JUDGED_CELLS = 16
+NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km]?wh?)?", re.IGNORECASE)
+CLOCK = re.compile(r"\d\d?:\d\d")
+# A header of bare numbers, as pandas writes, is told from a rising series by being at least this long.
+MIN_NUMBERED_HEADER = 12
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The layout of a text file. Lines count from 0."""
+
+    separator: str
+    header: Row | None
+    header_line: int | None
+    first_line: int
+    rows: list[Row]
+    """The first rows of data."""
+    preamble: list[str]
+    dated: bool
+
+
+def sniff(lines: list[str]) -> Dialect:
+    """Return the layout of the file that begins with these lines."""
+    lines = lines[:HEAD_LINES]
+    separator = _separator(lines)
+    rows = [split(line, separator) for line in lines]
+    shapes = [_shape(row) for row in rows]
+    weights: Counter[str] = Counter()
+    for shape in shapes:
+        weights[shape] += shape.count("n") + 3 * shape.count("d")
+    # Of two shapes that weigh the same, the later one is the data.
+    usual = max(reversed(weights), key=weights.__getitem__, default="")
+    if not weights[usual]:
+        raise InputError("The file has no rows of readings: its first lines hold no numbers or dates.")
+    solid = shapes.index(usual)
+    if solid + 1 < len(rows) and _names_slots(rows[solid], rows[solid + 1]):
+        solid += 1
+    header = next((line for line in reversed(range(solid)) if _is_header(rows[line], rows[solid])), None)
+    first = solid
+    while first and _continues(shapes[first - 1], usual, headed=header is not None) and first - 1 != header:
+        first -= 1
+    preamble = [cell for line in range(first) if line != header for cell in rows[line] if cell]
+    if header is not None:
+        first = header + 1 + (header + 1 < first and _is_units(rows[header + 1]))
+    names = None if header is None else _names(rows, header)
+    return Dialect(separator, names, header, first, rows[solid:], preamble, "d" in usual)
+
+
+def split(line: str, separator: str) -> Row:
+    """Return a line's cells, with no padding and no empty cells at the end."""
+    if separator == SPACES:
+        cells = line.split()
+    else:
+        try:
+            cells = next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            cells = [line]
+    cells = [cell.strip().strip('"') for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _separator(lines: list[str]) -> str:
+    """Return the separator that cuts the lines into the most dates and numbers."""
+
+    def score(separator: str) -> int:
+        rows = [split(line[:JUDGED_CHARS], separator) for line in lines if separator in line]
+        return sum(any(_kind(cell) in "dn" for cell in row) for row in rows)
+
+    scores = {separator: score(separator) for separator in SEPARATORS}
+    best = max(scores.values())
+    if score(SPACES) > 2 * best and any(len(line.split()) > 1 for line in lines[-2:]):
+        return SPACES
+    # A comma may be a decimal mark, so it is the last resort.
+    return next(separator for separator, found in scores.items() if found > best / 2 or separator == ",")
+
+
+def _kind(cell: str) -> str:
+    """Return `d` for a date, `n` for a number or a time of day, `-` for nothing and `t` for text."""
+    if cell.lower() in NULLS:
+        return "-"
+    if LOOKS_DATED.match(cell[:60].lower()):
+        return "d"
+    return "n" if len(cell) < 60 and (NUMBER.fullmatch(cell) or CLOCK.match(cell)) else "t"
+
+
+def _shape(row: Row) -> str:
+    return "".join(_kind(cell) for cell in row[:JUDGED_CELLS])
+
+
+def _continues(shape: str, usual: str, *, headed: bool) -> bool:
+    """Return whether a row above the first usual one is data too, with gaps or of another length."""
+    if "d" in usual:
+        return shape.find("d") == usual.find("d")
+    return bool(shape) and (headed or "t" not in shape[1:]) and (shape[0] == "t") == (usual[0] == "t")
+
+
+def _is_header(row: Row, data: Row) -> bool:
+    filled = [cell for cell in row if cell]
+    if _names_slots(row, data):
+        return True
+    if any(_kind(cell) in "dn" for cell in filled) or "t" not in _shape(row):
+        return False
+    if _is_units(row):
+        return len(filled) >= len(data) and not any(cell.startswith(("(", "[")) for cell in filled)
+    return len(filled) >= min(2, len(data)) and 2 * len(row) >= len(data)
+
+
+def _is_units(row: Row) -> bool:
+    """Return whether a row gives the units of the names above it: all its cells are units, or nearly nothing."""
+    filled = [cell.strip("()[] ") for cell in row if cell.strip("-()[] ")]
+    short = all(len(cell) <= len("kvarh") for cell in filled)
+    return short and any(unit_in(cell) for cell in filled) and len(filled) < max(len(row), 2)
+
+
+def _names_slots(row: Row, below: Row) -> bool:
+    """Return whether a row is a header of times or numbers, which looks much like data."""
+    kinds, kinds_below = _shape(row), _shape(below)
+    numbers = [cell for cell in row if _kind(cell) in "dn"]
+    if len(numbers) < 2 or kinds.lstrip("t-")[:1] == kinds_below.lstrip("t-")[:1] == "d":
+        return False
+    if not all(NUMBER.fullmatch(cell[:60]) for cell in numbers[:3]):
+        return slot_columns(numbers) is not None and not any(CLOCK.match(cell) for cell in below[2:])
+    counts = [float(cell) for cell in numbers if re.fullmatch(r"\d{1,6}(\.\d+)?", cell)]
+    if "d" in kinds_below:
+        return "d" not in kinds and slot_columns(numbers) is not None
+    counting = len(counts) == len(numbers) and all(later - first == 1 for first, later in pairwise(counts))
+    if not counting or counts[0] > 1:
+        return False
+    if kinds[0] == "n" and kinds[-1] == "n" and _kind(row[-1]) == "n":
+        return counts[0] == 0 and len(counts) >= MIN_NUMBERED_HEADER and any("." in cell for cell in below)
+    words = [cell for cell in row if _kind(cell) != "n"]
+    return not any(char.isdigit() for word in words for char in word) and all(len(w) != 1 for w in words)
+
+
+def _names(rows: list[Row], header: int) -> Row:
+    """Return the header, with any units from the row below it."""
+    names = rows[header]
+    if not _is_units(below := rows[header + 1]):
+        return names
+    units = dict(enumerate(below))
+    return [
+        f"{name} {units[at]}" if unit_in(units.get(at, "")) and not unit_in(name) else name
+        for at, name in enumerate(names)
+    ]

@@ -1,0 +1,151 @@
+"""Lines of numbers with no header, of any lengths: a series each. The UCR archive's files are such."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats, Ints
+from wordmeter.reader.dialect import NUMBER, SPACES, Dialect
+from wordmeter.reader.numbers import Numbers, unreadable
+from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.report import Report
+from wordmeter.reader.scan import LARGEST
+from wordmeter.reader.source import Source
+from wordmeter.reader.table import Coder, tidy
+from wordmeter.reader.tags import as_labels, without_empty
+from wordmeter.reader.vocabulary import NULLS
+from wordmeter.series.batch import Batch, offsets_of
+
+TS_DATA = re.compile(rb"^@data\s*$", re.IGNORECASE | re.MULTILINE)
+NO_LABEL = "none"
+# With commas, a first column of whole numbers is taken for classes only if there are enough rows to show it.
+MIN_ROWS_OF_CLASSES = 8
+
+
+def read_ts(source: Source, options: ReadOptions, report: Report) -> Batch:
+    """Return the series of a `.ts` file: lines of `1,2,3:class` below a header of `@` lines."""
+    header = TS_DATA.split(source.head.replace(source.line_end, b"\n"))[0].decode(errors="replace").lower()
+    if re.search(r"^@(timestamps\s+true|univariate\s+false)", header, re.MULTILINE):
+        raise InputError("The .ts file has timestamps or several dimensions. Send one dimension, as plain values.")
+    labelled = bool(re.search(r"^@(class|target)label\s+true", header, re.MULTILINE))
+    report.format, report.separator = "ts", ","
+    rows = _Rows(options, report)
+    for numbers, lines in _lines(source, header.count("\n") + 1):
+        parts = lines.str.split(":")
+        for at in (parts.list.len() != 1 + labelled).arg_true().head(1):
+            raise InputError(f"Row {numbers[at]} of the .ts file is not one series{' and its class' * labelled}.")
+        rows.add(numbers, parts.list.first().str.split(","), parts.list.last() if labelled else None)
+    return rows.batch("label" if labelled else None)
+
+
+def read_headless(source: Source, dialect: Dialect, options: ReadOptions, report: Report) -> Batch:
+    """Return a series for each line. A first column of classes or names is taken for what it is."""
+    first = _first_column(dialect, options, report)
+    rows = _Rows(options, report)
+    for numbers, lines in _lines(source, dialect.first_line):
+        if dialect.separator == SPACES:
+            cells = lines.str.extract_all(r"\S+")
+        elif lines.str.contains('"', literal=True).any():
+            cells = lines.str.extract_all(rf'(?: *"[^"]*" *|[^{dialect.separator}]*)(?:[{dialect.separator}]|$)')
+            cells = cells.list.eval(pl.element().str.strip_suffix(dialect.separator))
+        else:
+            cells = lines.str.split(dialect.separator)
+        rows.add(numbers, cells.list.slice(1) if first else cells, cells.list.first() if first else None)
+    return rows.batch(first)
+
+
+def _lines(source: Source, skip: int) -> Iterator[tuple[Ints, pl.Series]]:
+    """Yield the lines that hold something, with their numbers. Separators at the end of a line only pad it."""
+    number = skip + 1
+    for texts in source.texts(skip):
+        lines = pl.Series(texts, dtype=pl.String).str.strip_chars_end(" \t\r,;|")
+        filled = (lines != "") & ~lines.str.starts_with("#")
+        if filled.any():
+            yield filled.arg_true().to_numpy().astype(np.int64) + number, lines.filter(filled)
+        number += len(texts)
+
+
+def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str | None:
+    """Return whether the first column is a `label`, an `id`, or neither."""
+    if options.label_column == NO_LABEL:
+        return None
+    if options.label_column or options.id_column:
+        return "label" if options.label_column else "id"
+    rows = [row for row in dialect.rows if len(row) > 1]
+    firsts = [row[0] for row in rows]
+    repeats = 1 < len(set(firsts)) <= len(firsts) / 2
+    if rows and not any(NUMBER.fullmatch(cell[:60]) or cell.lower() in NULLS for cell in firsts):
+        return "label" if len(set(firsts)) < len(firsts) else "id"
+    cells = pl.DataFrame([row[:2] for row in rows], ["first", "second"], orient="row").cast(pl.Float64, strict=False)
+    if not rows or cells["first"].null_count() or (cells["first"] % 1 != 0).any():
+        return None
+    fractional = (cells["second"] % 1 != 0).sum() > len(rows) / 4
+    varied = cells["second"].n_unique() > 2 * len(set(firsts))
+    if dialect.separator in ("\t", SPACES):
+        later = any(not re.fullmatch(r"-?\d+", cell) for row in rows[:10] for cell in row[1:])
+        is_class = fractional or (repeats and varied) or (later and "0" not in firsts)
+    else:
+        is_class = fractional and repeats and len(rows) >= MIN_ROWS_OF_CLASSES
+    if is_class:
+        report.notes.append(f"The first column is read as the class. `label_column={NO_LABEL}` overrides that.")
+    return "label" if is_class else None
+
+
+class _Rows:
+    """Gathers series of any lengths, each with a tag."""
+
+    def __init__(self, options: ReadOptions, report: Report) -> None:
+        self.numbers, self.report = Numbers(options.missing, report.separator), report
+        self.values: list[Floats] = []
+        self.lengths: list[Ints] = []
+        self.tags: list[pl.Series] = []
+
+    def add(self, row_numbers: Ints, cells: pl.Series, tags: pl.Series | None) -> None:
+        lengths = cells.list.len().to_numpy().astype(np.int64)
+        for at in np.flatnonzero(lengths == 0)[:1]:
+            raise InputError(f"Row {row_numbers[at]} has no readings after its first cell.")
+        flat = cells.explode()
+        values = self.numbers(flat)
+        for at in np.flatnonzero(abs(values) > LARGEST)[:1]:
+            raise unreadable(row_numbers[np.searchsorted(lengths.cumsum(), at, "right")], tidy(flat)[int(at)])
+        self.values.append(values)
+        self.lengths.append(lengths)
+        if tags is not None:
+            self.tags.append(tags)
+
+    def batch(self, tag: str | None) -> Batch:
+        if not self.values:
+            raise InputError("The file has no rows of readings.")
+        report = self.report
+        values, lengths = np.concatenate(self.values), np.concatenate(self.lengths)
+        report.rows, report.decimal = len(lengths), self.numbers.mark
+        if tag is None and (lengths == 1).all():
+            lengths = np.array([len(values)])
+        batch = without_empty(Batch(values, offsets_of(lengths), **self._tags(tag)), report)
+        if tag == "label" and report.format != "ts":
+            report.label_column, batch = "1", _without_padding(batch)
+        report.missing_readings = int(np.isnan(batch.values).sum())
+        return batch
+
+    def _tags(self, tag: str | None) -> dict[str, Any]:
+        if tag is None:
+            return {}
+        coder = Coder()
+        codes = coder(pl.concat(self.tags))
+        names, places = coder.names()
+        if (places < 0).any():
+            raise InputError(f"Series {np.argmax(places[codes] < 0)} has no {tag}. Give every row one.")
+        return {"labels": as_labels(names, places[codes])} if tag == "label" else {"ids": names[places[codes]]}
+
+
+def _without_padding(batch: Batch) -> Batch:
+    """Drop the NaN with which the archive pads short series."""
+    points = np.arange(len(batch.values))
+    stops = np.maximum.reduceat(np.where(np.isnan(batch.values), 0, points + 1), batch.offsets[:-1])
+    kept = points < np.repeat(stops, batch.lengths)
+    return replace(batch, values=batch.values[kept], offsets=offsets_of(stops - batch.offsets[:-1]))

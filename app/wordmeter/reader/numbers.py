@@ -1,0 +1,101 @@
+"""Cells into numbers, whatever their decimal mark, grouping and padding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats
+from wordmeter.reader.options import Unit
+from wordmeter.reader.table import tidy
+from wordmeter.reader.vocabulary import NULLS, unit_in
+
+UNREADABLE = np.inf
+"""Stands for a cell that is neither a number nor a gap, until it is known whether its row matters."""
+UNIT_SUFFIX = r"\d\s*([km]?wh?)$"
+# `1,234` could be either, but these can only have a decimal comma, or only a decimal point.
+SURELY = {
+    mark: rf"^[-+]?(?:(?:0?|\d{{4,}})[{mark}]\d+|\d+[{mark}](?:\d\d?|\d{{4,}}|\d+e[-+]?\d+)"
+    rf"|\d{{1,3}}(?:[{other}]\d{{3}})+[{mark}]\d+|\d{{1,3}}(?:[{other}]\d{{3}}){{2,}})$"
+    for mark, other in (",.", ".,")
+}
+GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]|$)" for mark in ",."}
+
+
+class Numbers:
+    """Reads the value cells of one file, and holds them to one decimal mark and one unit."""
+
+    def __init__(self, missing: Sequence[str], separator: str | None) -> None:
+        self.mark: str | None = None
+        self.units: set[Unit] = set()
+        self._separator = separator
+        self._nulls = [*NULLS, *(token.strip().lower() for token in missing)]
+        tokens = pl.Series(missing, dtype=pl.String).str.strip_chars().str.replace(",", ".", literal=True)
+        self._null_numbers = tokens.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+
+    def __call__(self, cells: pl.Series) -> Floats:
+        """Return the numbers, with NaN for a gap and `UNREADABLE` for anything else."""
+        numbers = cells.cast(pl.Float64) if cells.dtype.is_numeric() else self._from_text(cells)
+        values = numbers.to_numpy()
+        if len(self._null_numbers):
+            stored = self._null_numbers.astype(np.float32 if cells.dtype == pl.Float32 else float)
+            values = np.where(np.isin(values, stored), np.nan, values)
+        return values
+
+    def _from_text(self, cells: pl.Series) -> pl.Series:
+        if cells.dtype != pl.String:
+            cells = tidy(cells)
+        if self.mark == ".":
+            numbers = cells.cast(pl.Float64, strict=False)
+            if numbers.null_count() == cells.null_count():
+                return numbers
+            odd = (numbers.is_null() & cells.is_not_null()).arg_true()
+            return numbers.scatter(odd, self._each_once(cells.gather(odd)))
+        return self._each_once(cells)
+
+    def _each_once(self, cells: pl.Series) -> pl.Series:
+        """Read cells the slow way. Readings repeat a great deal, so each distinct one is read once."""
+        distinct = cells.unique()
+        text = tidy(distinct).str.to_lowercase().fill_null("")
+        is_null = text.is_in(self._nulls)
+        suffixes = text.str.extract(UNIT_SUFFIX).drop_nulls().unique()
+        self.units.update(unit for suffix in suffixes if (unit := unit_in(suffix)))
+        text = text.str.replace(r"\s*[km]?wh?$", "").str.replace("\u2212", "-", literal=True)
+        text = text.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "${1}${2}")
+        self._settle_mark(text.filter(~is_null))
+        grouping = "." if self.mark == "," else ","
+        text = text.str.replace_all(grouping, "", literal=True).zip_with(text.str.contains(GROUPED[grouping]), text)
+        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        numbers = numbers.fill_null(UNREADABLE).set(is_null, None)
+        return cells.replace_strict(distinct, numbers, return_dtype=pl.Float64)
+
+    def _settle_mark(self, text: pl.Series) -> None:
+        sure = {mark: text.filter(text.str.contains(pattern)) for mark, pattern in SURELY.items()}
+        marks = {mark for mark, cells in sure.items() if len(cells)} | ({self.mark} if self.mark else set())
+        if len(marks) > 1:
+            odd = sure["." if self.mark == "," else ","].sort()[0]
+            raise InputError(f"The values mix decimal commas and decimal points, as in {odd!r:.40}. Use one of them.")
+        self.mark = marks.pop() if marks else self._likely_mark(text)
+
+    def _likely_mark(self, text: pl.Series) -> str | None:
+        """Return the mark where every one is followed by three digits, and so might group thousands."""
+        commas, points = (text.filter(text.str.contains(GROUPED[mark])).sort() for mark in ",.")
+        # Whole hundreds beside `1,234` show a column with no decimals.
+        hundreds = text.str.contains(r"^[-+]?[1-9]\d\d$").sum() > len(text) / 10
+        if len(commas) and (hundreds or self._separator == ";") and not len(points):
+            return "." if hundreds else ","
+        if len(commas) or (len(points) and hundreds and self._separator == ";"):
+            raise InputError(
+                f"The value {(commas if len(commas) else points)[0]!r:.40} may have decimals or thousands, "
+                "and no other value tells which. Save the numbers with a decimal point and no grouping."
+            )
+        return "." if len(points) else None
+
+
+def unreadable(row: int, cell: str) -> InputError:
+    """Return the error for a cell that should hold a reading."""
+    return InputError(
+        f"Row {row} has the value {cell!r:.40}, which is not a finite number. "
+        f"If it means that there is no reading, pass `missing={cell:.40}`."
+    )

@@ -1,0 +1,181 @@
+"""Readings into series: one for each meter and local day or other period."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from wordmeter.errors import InputError, TooLargeError
+from wordmeter.kernels import Ints
+from wordmeter.reader import pooling
+from wordmeter.reader.dates import DAY
+from wordmeter.reader.options import WHOLE, ReadOptions, seconds_in, spoken
+from wordmeter.reader.quantity import Quantity, find_quantity
+from wordmeter.reader.readings import Readings, gather
+from wordmeter.reader.registers import to_gains
+from wordmeter.reader.report import Report
+from wordmeter.reader.scan import Scan
+from wordmeter.reader.spacing import OFF_GRID, Grid, find_stamp, make_grid, own_step
+from wordmeter.reader.table import listed
+from wordmeter.reader.tags import tag_series
+from wordmeter.series.batch import Batch
+
+FIRST_MONDAY = 4 * DAY
+# Gaps take memory too. Any file may make the floor's worth of slots, and a larger one this many for each reading.
+MAX_SLOTS_PER_READING, SLOTS_FLOOR = 12, 8_000_000
+# A few days of coarser readings are left out. More, and the whole file is brought to their step.
+MAX_COARSE_SHARE = 0.02
+# Irregular readings are cut into days only if a usual day has this many.
+MIN_READINGS_OF_A_DAY = 8
+
+
+def read_periods(scan: Scan, options: ReadOptions, report: Report) -> Batch:
+    """Return the series of a table whose readings have times."""
+    readings = gather(scan, options, report)
+    quantity = find_quantity(readings, scan, options, report)
+    if not readings.dated and (options.step or options.period not in (None, WHOLE)):
+        raise InputError("`step` and `period` need dates, but the times are plain numbers. Leave them out.")
+    grid = _grid(readings, scan, quantity, options, report) if readings.dated else None
+    starts = grid.starts if grid else np.zeros(len(readings.stamps.clock), np.int64)
+    if readings.dated and options.period != WHOLE:
+        period = seconds_in(options.period or "1d")
+        before = _count_series(readings, starts if grid else readings.stamps.clock, period) if grid else 0
+    else:
+        period = before = 0
+    report.missing_readings, report.readings_left_out = pooling.drop_unusable(readings.arrays, starts)
+    readings.shorten()
+    if quantity.kind == "cumulative":
+        report.register_faults = to_gains(readings.offsets, readings.values)
+    if grid is None:
+        batch, bounds = _irregular(readings, quantity, period, options, report)
+    else:
+        batch, bounds = _regular(readings, grid, quantity, period, options, report)
+    report.series_left_out = max(before - len(batch), 0)
+    batch = replace(batch, dated=readings.dated, unit=report.unit, timezone=report.timezone)
+    batch = tag_series(batch, scan, report, readings.origins, bounds)
+    _count_meters(readings, batch, report)
+    return batch
+
+
+def _grid(readings: Readings, scan: Scan, quantity: Quantity, options: ReadOptions, report: Report) -> Grid | None:
+    report.timezone = options.timezone
+    spacing, asked = own_step(readings), seconds_in(options.step or "")
+    # A register is read at an instant, which ends one interval and starts the next.
+    is_register = quantity.kind == "cumulative"
+    stamp = "start" if is_register else find_stamp(readings, scan.columns.times, spacing, options, report)
+    if asked and (spacing is None or (spacing[0] > asked and len(readings.places) <= 2 * len(readings.meters))):
+        exact = not (readings.stamps.clock % asked).any()
+        return make_grid(readings, asked, 0.0 if exact else None, stamp)
+    if spacing and abs(spacing[1]) > 60 and spacing[0] < DAY:
+        report.notes.append(f"The times lie {spacing[1] / 60:+g} minutes from the slots that they were put in.")
+    return make_grid(readings, *spacing, stamp) if spacing else None
+
+
+def _period_keys(starts: NDArray[Any], period: int) -> Ints:
+    """Return the start of the period that each time lies in. Weeks start on Monday."""
+    if not period:
+        return np.zeros(len(starts), np.int64)
+    known = np.where(starts == OFF_GRID, 0, starts)
+    return ((known - FIRST_MONDAY) // period * period + FIRST_MONDAY).astype(np.int64)
+
+
+def _count_series(readings: Readings, starts: NDArray[Any], period: int) -> int:
+    # A time off the grid goes with the one before it, so that it starts no series.
+    latest = np.maximum.accumulate(starts)
+    return len(pooling.cut(readings.offsets, readings.places, _period_keys(latest, period))) - 1
+
+
+def _regular(
+    readings: Readings, grid: Grid, quantity: Quantity, period: int, options: ReadOptions, report: Report
+) -> tuple[Batch, Ints]:
+    days = pooling.cut(readings.offsets, readings.places, grid.starts // DAY)
+    own_steps = np.full(len(days) - 1, grid.step)
+    if not grid.loose:
+        own_steps = pooling.day_steps(days, readings.meter_at(days), readings.places, grid.starts, grid.step)
+    step = _slot_length(own_steps, grid.step, options, report)
+    if period % step:
+        raise InputError(
+            f"A period of {spoken(period)} is not a whole number of slots of {spoken(step)}. Change `period` or `step`."
+        )
+    keys = _period_keys(grid.starts, period)
+    bounds = pooling.cut(readings.offsets, readings.places, keys)
+    firsts, lasts = readings.places[bounds[:-1]], readings.places[bounds[1:] - 1]
+    starts = keys[firsts] if period else grid.starts[firsts] // DAY * DAY
+    lengths = np.full(len(starts), period) if period else (grid.starts[lasts] // DAY + 1) * DAY - starts
+    offsets = np.r_[0, (lengths // step).cumsum()]
+    if offsets[-1] > max(SLOTS_FLOOR, MAX_SLOTS_PER_READING * len(readings.values)):
+        raise TooLargeError(
+            f"{len(readings.values):,} readings would make {offsets[-1]:,} slots of {spoken(step)}, nearly all of "
+            "them gaps. Pass a longer `step` or a shorter `period`."
+        )
+    pool = pooling.Pool(step, quantity.kind == "power", quantity.kind == "cumulative", grid.loose, quantity.per_output)
+    layout = pooling.Layout(bounds, starts // step, offsets)
+    values = np.empty(offsets[-1])
+    totals, report.repeated_slots, too_long = pooling.fill(
+        readings.arrays, days, own_steps, grid.starts, readings.stamps.instant, pool, layout, values
+    )
+    report.readings_left_out += too_long
+    report.step, report.period = step, period or None
+    names = _names(readings, bounds, starts, period)
+    return Batch(values, offsets, starts=starts.astype(float), step=float(step), totals=totals, **names), bounds
+
+
+def _slot_length(own_steps: Ints, finest: int, options: ReadOptions, report: Report) -> int:
+    steps, counts = np.unique(own_steps, return_counts=True)
+    coarser_share = 1 - counts.cumsum() / counts.sum()
+    needed = int(np.lcm.reduce(steps[: np.argmax(coarser_share <= MAX_COARSE_SHARE) + 1], initial=finest))
+    step = seconds_in(options.step) if options.step else needed
+    if step % needed:
+        raise InputError(
+            f"The readings are {spoken(needed)} apart, so they cannot fill slots of {spoken(step)}. "
+            "Make `step` a multiple of that, or send finer readings."
+        )
+    if len(steps) > 1:
+        report.notes.append(
+            f"The readings come at steps of {', '.join(spoken(own) for own in steps)}, and the slots are "
+            f"{spoken(step)}. Any that are longer than a slot are left out."
+        )
+    return step
+
+
+def _irregular(
+    readings: Readings, quantity: Quantity, period: int, options: ReadOptions, report: Report
+) -> tuple[Batch, Ints]:
+    """Keep each reading at its own time."""
+    clock = readings.stamps.clock
+    keys = _period_keys(clock, period)
+    bounds = pooling.cut(readings.offsets, readings.places, keys)
+    one_each = len(bounds) - 1 == np.count_nonzero(np.diff(readings.offsets))
+    usual = np.median(np.diff(bounds))
+    if options.period is None and not one_each and usual < MIN_READINGS_OF_A_DAY < np.diff(readings.offsets).max():
+        period, bounds = 0, np.unique(readings.offsets)
+    if readings.dated:
+        report.notes.append("The readings keep to no step, so they keep their times. `step` puts them in slots.")
+    report.period, values = period or None, readings.values / quantity.per_output
+    if quantity.kind == "power":
+        report.unit = report.unit and "kW"
+    names = _names(readings, bounds, keys[readings.places[bounds[:-1]]], period)
+    return Batch(values, bounds, times=clock[readings.places], **names), bounds
+
+
+def _names(readings: Readings, bounds: Ints, starts: Ints, period: int) -> dict[str, Any]:
+    """Return the ids and the groups of the series."""
+    which = readings.meter_at(bounds)
+    meters = readings.meters[which]
+    if not period:
+        return {"ids": meters, "groups": meters}
+    distinct, places = np.unique(starts, return_inverse=True)
+    dates = np.datetime_as_string(
+        distinct.astype("datetime64[s]"), "s" if period % 60 else "m" if period % DAY else "D"
+    )
+    ids = pl.Series(readings.meters, dtype=pl.String).gather(which) + "/" + pl.Series(dates).gather(places)
+    return {"ids": ids.to_numpy(), "groups": meters}
+
+
+def _count_meters(readings: Readings, batch: Batch, report: Report) -> None:
+    empty = readings.meters[np.diff(readings.offsets) == 0]
+    report.meters, report.meters_left_out = len(readings.meters) - len(empty), len(empty)
+    if len(empty):
+        report.notes.append(f"Left out these meters, which have no usable reading: {listed(list(empty))}.")

@@ -1,0 +1,144 @@
+"""Kernels that cut readings into series and add them up in slots."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wordmeter.kernels import Floats, Ints, kernel
+from wordmeter.reader.dates import DAY, HOUR
+from wordmeter.reader.ordering import Arrays
+from wordmeter.reader.spacing import OFF_GRID
+from wordmeter.reader.table import Codes
+
+# A day with this many readings, none of them next to another, has a longer step and not just gaps.
+MIN_READINGS_OF_A_STEP = 8
+
+
+class Pool(NamedTuple):
+    """How readings are added up."""
+
+    step: int
+    is_power: bool
+    is_register: bool
+    loose: bool
+    per_output: float
+
+
+class Layout(NamedTuple):
+    """For each series: where its readings start, the number of its first slot, and where its slots start."""
+
+    bounds: Ints
+    first_slots: Ints
+    offsets: Ints
+
+
+@kernel
+def drop_unusable(arrays: Arrays, starts: Ints) -> tuple[int, int]:
+    """Pack the readings without their gaps and those off the grid, and return how many there were of each."""
+    offsets, places, values, origins = arrays
+    size, start, gaps = 0, 0, 0
+    for meter in range(len(offsets) - 1):
+        for at in range(start, offsets[meter + 1]):
+            if values[at] != values[at]:
+                gaps += 1
+            elif starts[places[at]] != OFF_GRID:
+                places[size], values[size], origins[size] = places[at], values[at], origins[at]
+                size += 1
+        start, offsets[meter + 1] = offsets[meter + 1], size
+    return gaps, start - size - gaps
+
+
+@kernel
+def cut(offsets: Ints, places: Codes, keys: Ints) -> Ints:
+    """Return where each run of one meter's readings with one key starts, and then where the last one stops."""
+    bounds, size = np.empty(offsets[-1] + 1, np.int64), 0
+    for meter in range(len(offsets) - 1):
+        for at in range(offsets[meter], offsets[meter + 1]):
+            if at == offsets[meter] or keys[places[at]] != keys[places[at - 1]]:
+                bounds[size], size = at, size + 1
+    bounds[size] = offsets[-1]
+    return bounds[: size + 1].copy()
+
+
+@kernel
+def day_steps(days: Ints, meters: Ints, places: Codes, starts: Ints, finest: int) -> Ints:
+    """Return the step of each meter's day. A day with too few readings to tell follows its meter's others."""
+    steps, shortest = np.zeros(len(meters), np.int64), np.full(len(meters), DAY)
+    for day in range(len(steps)):
+        for at in range(days[day] + 1, days[day + 1]):
+            gap = starts[places[at]] - starts[places[at - 1]]
+            if gap > 0:
+                shortest[day] = min(shortest[day], gap)
+        count = days[day + 1] - days[day]
+        if shortest[day] == finest:
+            steps[day] = finest
+        elif count >= MIN_READINGS_OF_A_STEP and HOUR % shortest[day] == 0:
+            uneven = 0
+            for at in range(days[day] + 1, days[day + 1]):
+                uneven += (starts[places[at]] - starts[places[at - 1]]) % shortest[day] != 0
+            steps[day] = finest if uneven else shortest[day]
+    _carry_on(steps, meters, shortest)
+    _carry_on(steps[::-1], meters[::-1], shortest[::-1])
+    steps[steps == 0] = finest
+    return steps
+
+
+@kernel
+def _carry_on(steps: Ints, meters: Ints, shortest: Ints) -> None:
+    for day in range(1, len(steps)):
+        if not steps[day] and meters[day] == meters[day - 1] and steps[day - 1] <= shortest[day]:
+            steps[day] = steps[day - 1]
+
+
+@kernel
+def fill(
+    arrays: Arrays,
+    days: Ints,
+    own_steps: Ints,
+    starts: Ints,
+    instants: Floats,
+    pool: Pool,
+    layout: Layout,
+    output: Floats,
+) -> tuple[Floats, int, int]:
+    """Fill `output` with the slots of each series.
+
+    Return each series' energy, the count of slots that were averaged, and that of readings too long for a slot.
+    A slot that readings do not cover is a gap, and one that they cover twice holds their mean.
+    """
+    _, places, values, _ = arrays
+    bounds, first_slots, offsets = layout
+    totals = np.zeros(len(first_slots))
+    slots = starts // pool.step
+    day, repeated, too_long = 0, 0, 0
+    for series in range(len(totals)):
+        row, total = output[offsets[series] : offsets[series + 1]], 0.0
+        row[:], covered = 0.0, np.zeros(len(row))
+        for at in range(bounds[series], bounds[series + 1]):
+            while at >= days[day + 1]:
+                day += 1
+            value, place, length = values[at], places[at], float(own_steps[day])
+            if value != value:
+                continue
+            if pool.is_register:
+                length = instants[places[at + 1]] - instants[place]
+                if pool.loose or pool.step == DAY:
+                    length = pool.step if length <= pool.step + HOUR * (not pool.loose) else np.inf
+                else:
+                    length = np.rint(length / own_steps[day]) * own_steps[day]
+                length = np.inf if starts[place] % pool.step + length > pool.step else length
+            if length > pool.step:
+                too_long += 1
+                continue
+            energy = (value * (length / HOUR) if pool.is_power else value) / pool.per_output
+            slot = slots[place] - first_slots[series]
+            row[slot], covered[slot], total = row[slot] + energy, covered[slot] + length, total + energy
+        for slot in range(len(row)):
+            if covered[slot] < pool.step:
+                row[slot] = np.nan
+            elif covered[slot] > pool.step and (pool.is_power or not pool.loose):
+                if pool.loose:
+                    total -= row[slot] * (1 - pool.step / covered[slot])
+                row[slot], repeated = row[slot] * pool.step / covered[slot], repeated + (not pool.loose)
+        totals[series] = total
+    return totals, repeated, too_long

@@ -1,0 +1,116 @@
+"""What the values measure: energy, power or a register, and in which unit."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats, Ints, kernel
+from wordmeter.reader import vocabulary as words
+from wordmeter.reader.options import Kind, ReadOptions, Unit
+from wordmeter.reader.readings import Readings
+from wordmeter.reader.report import Report
+from wordmeter.reader.scan import Scan
+from wordmeter.reader.table import listed
+
+ENERGY_UNIT = "kWh"
+PER_KILO = {"Wh": 1e3, "W": 1e3, "kWh": 1.0, "kW": 1.0, "MWh": 1e-3, "MW": 1e-3}
+# A register may fall now and then, when it drops out or is replaced. A load falls about as often as it rises.
+MAX_FALLS_PER_RISE = 0.03
+# A load can rise for a morning, but hardly for this many readings.
+LONG_RISE = 24
+# A register that has run for a while stands far above what it gains in one reading, and so shows sooner.
+HIGH_LEVEL, SHORT_RISE = 100, 8
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """How a file's values become energy."""
+
+    kind: Kind
+    unit: Unit | None
+
+    @property
+    def per_output(self) -> float:
+        """The file's units in one of the output's."""
+        return PER_KILO[self.unit] if self.unit else 1.0
+
+
+def named_unit(scan: Scan, options: ReadOptions) -> Unit | None:
+    """Return the unit from the options, else from the rows, the header, or the lines around the header."""
+    in_rows = scan.units()
+    in_header = _units(scan.columns.values)
+    # A lone W or MW in a sentence may be anything.
+    in_preamble = _units(
+        cell for cell in scan.table.preamble if len(cell) < 12 or "watt" in cell.lower() or "Wh" in cell or "kW" in cell
+    )
+    if len(units := in_rows or in_header) > 1:
+        raise InputError(f"The values are in several units: {listed(sorted(units))}. Send one at a time.")
+    if options.unit is None and not units and len(in_preamble) > 1:
+        raise InputError(f"The file names several units: {listed(sorted(in_preamble))}. Choose with `unit`.")
+    return options.unit or next(iter(units or in_preamble), None)
+
+
+def _units(texts: Iterable[str]) -> set[Unit]:
+    return {unit for text in texts if (unit := words.unit_in(text))}
+
+
+def find_quantity(readings: Readings, scan: Scan, options: ReadOptions, report: Report) -> Quantity:
+    """Follow the options, then the unit and the header, then the values themselves."""
+    unit, names = named_unit(scan, options), scan.columns.values
+    is_power = unit is not None and not unit.endswith("h")
+    if options.kind and options.unit and (options.kind == "power") != is_power:
+        raise InputError(f"`kind={options.kind}` and `unit={unit}` contradict each other. Change one of them.")
+    if options.kind:
+        kind = options.kind
+    elif is_power or (unit is None and any(words.says(words.POWER, name) for name in names)):
+        kind = "power"
+    elif any(words.says(words.CUMULATIVE, name) for name in names):
+        kind = "cumulative"
+    else:
+        kind = _kind_by_values(readings, report) if readings.dated else "energy"
+    report.kind, report.file_unit, report.unit = kind, unit, unit and ENERGY_UNIT
+    return Quantity(kind, unit)
+
+
+def _kind_by_values(readings: Readings, report: Report) -> Kind:
+    rises, falls, levels, least, most = _trends(readings.offsets, readings.values).T
+    rising = falls <= np.maximum(MAX_FALLS_PER_RISE * rises, rises >= SHORT_RISE) * (rises > 0)
+    high = (
+        rising
+        & (rises >= SHORT_RISE)
+        & (levels > HIGH_LEVEL * least)
+        & (falls <= MAX_FALLS_PER_RISE * rises + (rises > LONG_RISE))
+    )
+    # Values that count 1, 2, 3 for a day or two are a test pattern more often than a register.
+    long = rising & (rises >= np.where(np.isclose(least, most), 4 * LONG_RISE, LONG_RISE))
+    moves = rises + falls
+    if moves[high].sum() > 0.5 * moves.sum() and not (~rising & (moves >= LONG_RISE) & (falls > rises / 2)).any():
+        report.notes.append("The values only rise, so they are read as a register. `kind=energy` overrides that.")
+        return "cumulative"
+    if moves[high | long].sum() > 0.1 * moves.sum():
+        raise InputError(
+            f"The values of {readings.meters[np.argmax(high | long)]!r:.60} only rise, as those of a register do. "
+            "Pass `kind=cumulative` if they are one, or `kind=energy` if not."
+        )
+    return "energy"
+
+
+@kernel
+def _trends(offsets: Ints, values: Floats) -> Floats:
+    """Return for each meter its rises, its falls, its first value, and its mean and largest rise."""
+    trends = np.zeros((len(offsets) - 1, 5))
+    for meter in range(len(trends)):
+        rises, falls, first, last, gained, most = 0, 0, np.nan, np.nan, 0.0, 0.0
+        for value in values[offsets[meter] : offsets[meter + 1]]:
+            if value != value or value == 0:
+                continue
+            if first != first:
+                first = last = value
+            rise = max(value - last, 0.0)
+            rises, falls = rises + (value > last), falls + (value < last)
+            last, gained, most = value, gained + rise, max(most, rise)
+        trend = trends[meter]
+        trend[0], trend[1], trend[2], trend[3], trend[4] = rises, falls, first, gained / max(rises, 1), most
+    return trends

@@ -1,0 +1,141 @@
+"""The way in: a file of any format, told from its content, into a batch and a report."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from pydantic import ValidationError
+
+from wordmeter.errors import InputError, summarize
+from wordmeter.reader.bare import read_bare
+from wordmeter.reader.columnar import columnar_format, open_columnar, open_frame
+from wordmeter.reader.columns import find_columns
+from wordmeter.reader.dates import counts_from_epoch
+from wordmeter.reader.delimited import delimited_table
+from wordmeter.reader.dialect import HEAD_LINES, Dialect, sniff
+from wordmeter.reader.documents import is_json, open_json
+from wordmeter.reader.headless import NO_LABEL, TS_DATA, read_headless, read_ts
+from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.periods import read_periods
+from wordmeter.reader.report import Report
+from wordmeter.reader.scan import Scan
+from wordmeter.reader.source import MAX_BYTES, Source
+from wordmeter.reader.table import Table
+from wordmeter.series.batch import Batch
+
+UNSUPPORTED = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or a zip archive. Save it as CSV, or unpack it",
+    rb"\s*<[?!a-zA-Z]": "XML or HTML. Export the readings as CSV",
+    rb'\s*"?100"?,"?NEM1[23]': "NEM12 or NEM13, which is not a table. Convert it to CSV with a row for each reading",
+    rb"(?s).{0,3}\x00": "not UTF-8 text, Parquet or Arrow. Save it as CSV in UTF-8",
+}
+# A table of readings with no header has a meter, a time, a value and little else. Anything wider is a series.
+MAX_LONG_WIDTH = 4
+
+
+def read_file(path: Path, options: ReadOptions, *, max_bytes: int = MAX_BYTES) -> tuple[Batch, Report]:
+    """Return a file's series, and how they were read. `max_bytes` bounds its size once it is unpacked."""
+    source = Source(path, max_bytes)
+    report = Report(gzipped=source.gzipped)
+    with _in_our_words(report):
+        return _to_batch(_open(source, options, report), options, report), report
+
+
+def read_series(source: str | os.PathLike[str] | Any, **options: Any) -> Batch:
+    """Return the series in a file, a data frame or an Arrow table. The options are those of `ReadOptions`."""
+    try:
+        checked = ReadOptions(**options)
+    except ValidationError as error:
+        raise InputError(summarize(error.errors())) from error
+    if isinstance(source, str | os.PathLike):
+        return read_file(Path(source), checked)[0]
+    if not hasattr(source, "__arrow_c_stream__"):
+        raise InputError(f"Expected a path, a data frame or an Arrow table, not {type(source).__name__}.")
+    report = Report(format="arrow")
+    with _in_our_words(report):
+        return _to_batch(open_frame(source), checked, report)
+
+
+@contextmanager
+def _in_our_words(report: Report) -> Iterator[None]:
+    """Turn what the libraries raise on a damaged file into an error that does not name a path."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError, OSError) as error:
+        if isinstance(error, OSError) and error.errno is not None:
+            raise
+        raise InputError(
+            f"The file cannot be read as {report.format}: it is damaged, cut short, or has columns of an unusual type."
+        ) from error
+
+
+def _open(source: Source, options: ReadOptions, report: Report) -> Table | Batch:
+    if not source.head.strip():
+        raise InputError("The file is empty.")
+    if found := columnar_format(source.head):
+        report.format = found
+        return open_columnar(source)
+    for start, advice in UNSUPPORTED.items():
+        if re.match(start, source.head):
+            raise InputError(f"The file is {advice}.")
+    if is_json(source.head):
+        return open_json(source, options, report)
+    if source.head.lstrip()[:1] in b"#@%" and TS_DATA.search(source.head.replace(source.line_end, b"\n")):
+        return read_ts(source, options, report)
+    run = next(source.runs_of_lines())
+    dialect = sniff([line.decode(errors="replace") for line in run.split(b"\n", HEAD_LINES)[:-1]])
+    report.separator = dialect.separator
+    if dialect.header_line is not None:
+        report.header_row = dialect.header_line + 1
+    elif not _has_columns(dialect, options):
+        return read_headless(source, dialect, options, report)
+    return delimited_table(source, dialect)
+
+
+def _has_columns(dialect: Dialect, options: ReadOptions) -> bool:
+    """Return whether a file with no header is a table of columns, and not a series on each line."""
+    tags = [*options.id_column, *filter(None, [options.label_column])]
+    if options.time_column or options.value_column or options.keep or options.group_column:
+        return True
+    row = dialect.rows[0]
+    timed = len(row) <= MAX_LONG_WIDTH and any(
+        cell.isdigit() and len(cell) < 20 and int(cell) > 1e9 and counts_from_epoch(int(cell)) for cell in row[:-1]
+    )
+    return dialect.dated or timed or tags not in ([], ["1"], [NO_LABEL])
+
+
+def _to_batch(content: Table | Batch, options: ReadOptions, report: Report) -> Batch:
+    batch = _from_table(content, options, report) if isinstance(content, Table) else _as_given(content, options)
+    if report.layout == "series" and options.kind == "cumulative":
+        raise InputError("`kind=cumulative` needs readings with times. Send the differences, or add the times.")
+    if report.layout == "series" and (options.step or options.period):
+        raise InputError("`step` and `period` need a table of readings with dates. Leave them out.")
+    report.series, report.rows, report.unit = len(batch), report.rows or len(batch), batch.unit
+    report.missing_slots = int(np.count_nonzero(np.isnan(batch.values)))
+    return batch
+
+
+def _as_given(batch: Batch, options: ReadOptions) -> Batch:
+    """Apply the options that mean something for series that came whole."""
+    if numbers := [float(token) for token in options.missing if re.fullmatch(r"-?\d+(\.\d*)?", token)]:
+        batch = replace(batch, values=np.where(np.isin(batch.values, numbers), np.nan, batch.values))
+    return replace(batch, unit=options.unit) if options.unit else batch
+
+
+def _from_table(table: Table, options: ReadOptions, report: Report) -> Batch:
+    columns = find_columns(table, options)
+    report.layout, report.id_columns, report.time_columns = columns.layout, columns.ids, columns.times
+    report.label_column, report.group_column = columns.label, columns.group
+    is_wide = columns.layout != "long" and len(columns.values) > 2
+    report.value_columns = [columns.values[0], columns.values[-1]] if is_wide else columns.values
+    scan = Scan(table, columns, options, report)
+    return (read_bare if columns.layout == "series" else read_periods)(scan, options, report)

@@ -1,0 +1,190 @@
+"""Scanned rows into readings: grouped by meter, in time order, and with each time once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats, Ints
+from wordmeter.reader import ordering
+from wordmeter.reader import vocabulary as words
+from wordmeter.reader.dates import COLUMNS, JOINT, parse_dates
+from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.report import Report
+from wordmeter.reader.scan import Scan
+from wordmeter.reader.stamps import Stamps, may_be_clock_change, order_stamps
+from wordmeter.reader.table import BLOCK, NO_CODE, Codes, listed
+from wordmeter.series.batch import offsets_of
+
+ONLY_METER = "meter"
+"""The name of the meter in a file with no id column."""
+# A totals row or a stray one may lack a time or a meter. More than this, and the file means something by it.
+MAX_STRAYS, MAX_STRAY_SHARE = 3, 0.02
+
+
+@dataclass
+class Readings:
+    """Meter `m` has the readings `offsets[m]:offsets[m + 1]`."""
+
+    meters: NDArray[np.object_]
+    offsets: Ints
+    places: Codes
+    """Each reading's time, as a place in `stamps`."""
+    values: Floats
+    origins: Codes
+    """Each reading's place among the scanned values."""
+    stamps: Stamps
+    dated: bool
+
+    @property
+    def arrays(self) -> ordering.Arrays:
+        """The readings as kernels take them."""
+        return ordering.Arrays(self.offsets, self.places, self.values, self.origins)
+
+    def meter_at(self, bounds: Ints) -> Ints:
+        """Return the meter of each run of readings."""
+        return np.searchsorted(self.offsets, bounds[:-1], side="right") - 1
+
+    def shorten(self) -> None:
+        """Drop the unused tail that a kernel leaves when it packs the readings together."""
+        size = self.offsets[-1]
+        self.places, self.values, self.origins = self.places[:size], self.values[:size], self.origins[:size]
+
+
+def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
+    """Return the readings of a long table, or of one with a row per day."""
+    values, width = scan.take_values(), len(scan.columns.slots) or 1
+    names, meters = _meters(scan, len(values) // width)
+    texts, codes = _times(scan, len(meters))
+    if width > 1:
+        meters = np.repeat(meters, width)
+    stamps, places, dated = _stamps(scan, texts, codes, values, options, report)
+    counts, usable, broken, strays = ordering.survey(meters, codes, places, values, len(names))
+    for origin in np.sort(broken[(broken >= 0) & (usable | ~usable.any())])[:1]:
+        raise scan.unreadable(origin // width)
+    if not usable.any():
+        raise InputError(f"There is no reading in {listed(scan.columns.values)} that has a time and a meter.")
+    if strays[0] > width * MAX_STRAYS + MAX_STRAY_SHARE * counts.sum():
+        raise InputError(
+            f"Row {scan.row(strays[1] // width)[0]} and many others have a value but no time or no meter. "
+            "Fill them in, or name other columns with `time_column` and `id_column`."
+        )
+    if strays[0]:
+        report.notes.append(f"Left out {strays[0]} values with no time or no meter, such as totals.")
+    report.rows_skipped = int(len(values) - counts.sum()) // width
+    offsets = offsets_of(np.where(usable, counts, 0))
+    ordering.route(meters, usable, offsets)
+    # One array at a time, so that each old one is freed before the next new one is made.
+    values = ordering.moved(values, meters, offsets[-1])
+    codes = ordering.moved(codes, meters, offsets[-1])
+    origins = ordering.origins(meters, offsets[-1])
+    named = counts > 0
+    readings = Readings(names[named], np.r_[0, offsets[1:][named]], codes, values, origins, stamps, dated)
+    _put_in_order(readings, scan, options, report)
+    return readings
+
+
+def _meters(scan: Scan, n_rows: int) -> tuple[NDArray[np.object_], Codes]:
+    if "id" not in scan.coded:
+        return np.array([ONLY_METER], object), np.zeros(n_rows, np.int32)
+    names, places = scan.coded["id"].coder.names()
+    for name in [name for name in names if "\ufffd" in name][:1]:
+        raise InputError(f"The meter {name!r:.60} is not in UTF-8. Save the file as UTF-8.")
+    codes = scan.coded["id"].take()
+    ordering.recode(codes, places)
+    return names, codes
+
+
+def _times(scan: Scan, n_rows: int) -> tuple[pl.Series, Codes]:
+    """Return the distinct times as text, and the code of each value's time."""
+    slots = pl.Series(scan.columns.slots, dtype=pl.String)
+    if "time" not in scan.coded:
+        return slots, np.tile(np.arange(len(slots), dtype=np.int32), n_rows)
+    texts, codes = scan.coded["time"].coder.texts(), scan.coded["time"].take()
+    if slots.is_empty():
+        return texts, codes
+    pairs = pl.DataFrame({"date": texts}).join(slots.to_frame("slot"), how="cross", maintain_order="left_right")
+    spread = codes[:, None] * np.int32(len(slots)) + np.arange(len(slots), dtype=np.int32)
+    return pairs["date"] + JOINT + pairs["slot"], spread.ravel()
+
+
+def _stamps(
+    scan: Scan, texts: pl.Series, codes: Codes, values: Floats, options: ReadOptions, report: Report
+) -> tuple[Stamps, Codes, bool]:
+    """Return the stamps, the place of each time's code among them, and whether they are dates."""
+    first_use = ordering.first_uses(codes, values, len(texts))
+    dates = parse_dates(texts, options.dayfirst, report)
+    numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    dated = dates["clock"].null_count() < len(dates) or numbers.null_count() == len(numbers)
+    if not dated:
+        dates = dates.select(COLUMNS).with_columns(clock=numbers.set(~numbers.is_finite().fill_null(True), None))
+    hourly = any(words.says(words.HOUR, name) for name in scan.columns.times)
+    stamps, places = order_stamps(
+        dates.with_columns(used=first_use >= 0), options.timezone if dated else None, hourly=hourly
+    )
+    # A time with no digit is a word such as "Total". Any other is meant as a date.
+    meant = texts.str.contains(rf"^[^{JOINT}]*\d").fill_null(False).to_numpy()
+    faulty = np.flatnonzero((places == NO_CODE) & (first_use >= 0) & meant)
+    if len(faulty):
+        code = int(faulty[first_use[faulty].argmin()])
+        row, _ = scan.row(first_use[code] // (len(scan.columns.slots) or 1))
+        raise InputError(
+            f"Row {row} has the time {texts[code].replace(JOINT, ' ')!r:.60}, which is not a date and time. "
+            "Write it as 2024-01-31 18:30, or check `time_column` and `dayfirst`."
+        )
+    return stamps, places, dated
+
+
+def _put_in_order(readings: Readings, scan: Scan, options: ReadOptions, report: Report) -> None:
+    arrays = readings.arrays
+    _sort(arrays)
+    if (readings.stamps.twin != NO_CODE).any():
+        ordering.part_twins(arrays, readings.stamps.twin)
+        _sort(arrays)
+    report.duplicates, first, second = ordering.merge_duplicates(arrays)
+    if second >= 0:
+        raise _conflict(readings, first, second, scan, options)
+    readings.shorten()
+
+
+def _sort(arrays: ordering.Arrays) -> None:
+    for meter in np.flatnonzero(ordering.out_of_order(arrays)):
+        own = slice(arrays.offsets[meter], arrays.offsets[meter + 1])
+        places = arrays.places[own]
+        # A file that is newest first has the later of two equal times first.
+        newest_first = np.count_nonzero(places[1:] < places[:-1]) > np.count_nonzero(places[1:] > places[:-1])
+        way = -1 if newest_first else 1
+        order = np.argsort(places[::way], kind="stable")
+        column: NDArray[Any]
+        for column in (arrays.places, arrays.values, arrays.origins):
+            column[own] = column[own][::way][order]
+
+
+def _conflict(readings: Readings, first: int, second: int, scan: Scan, options: ReadOptions) -> InputError:
+    """Return the error for two readings of one meter and time, with the option most likely to tell them apart."""
+    columns = scan.columns
+    origins = sorted(readings.origins[[first, second]] // (len(columns.slots) or 1))
+    (row, cells), (other_row, other_cells) = (scan.row(origin) for origin in origins)
+    differing = [name for name in cells if cells[name] != other_cells[name] and name not in columns.needed()]
+    clock = readings.stamps.clock[readings.places[first]]
+    in_small_hours = readings.dated and clock % 86_400 <= 4 * 3600
+    if options.timezone is None and in_small_hours and pl.select(may_be_clock_change(pl.lit(clock))).item():
+        advice = "If the clocks went back then, pass `timezone`, such as `timezone=Europe/Brussels`. "
+    else:
+        advice = ""
+    if differing == [BLOCK]:
+        advice += "The file has several tables. Choose one by its number, as in `keep=block=1`."
+    elif differing:
+        name = differing[0]
+        advice += f"They also differ in {listed(differing)}: choose rows, as in `keep={name:.60}={cells[name]:.60}`, "
+        advice += "or tell meters apart with `id_column`."
+    else:
+        advice += "If the file mixes import and export or several meters, pass `keep` or `id_column`."
+    time = " ".join(cells[name] for name in columns.times)
+    return InputError(
+        f"Rows {row} and {other_row} have the same meter and time ({time:.60}) but different values: "
+        f"{readings.values[first]:g} and {readings.values[second]:g}. {advice}"
+    )

@@ -1,0 +1,155 @@
+"""One pass over a table that keeps only numbers: a code for each text cell, and the values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats
+from wordmeter.reader import vocabulary as words
+from wordmeter.reader.columns import Columns
+from wordmeter.reader.dates import JOINT
+from wordmeter.reader.numbers import UNREADABLE, Numbers, unreadable
+from wordmeter.reader.options import ReadOptions, Unit
+from wordmeter.reader.report import Report
+from wordmeter.reader.table import Coder, Codes, Table, joined, listed, tidy
+
+ID_JOINT = "-"
+# Values whose size passes this overflow when they are added up.
+LARGEST = 1e300
+
+
+@dataclass
+class Coded:
+    """A text column as a code for each row."""
+
+    coder: Coder = field(default_factory=Coder)
+    # A bytearray grows in place, where joining the chunks would need their memory twice over.
+    _buffer: bytearray = field(default_factory=bytearray)
+
+    def add(self, cells: pl.Series) -> None:
+        self._buffer += self.coder(cells).data
+
+    def take(self) -> Codes:
+        """Hand over the codes, so that their memory is freed as soon as the caller is done."""
+        buffer, self._buffer = self._buffer, bytearray()
+        return np.frombuffer(buffer, np.int32)
+
+
+class Scan:
+    """The rows that `keep` lets through."""
+
+    def __init__(self, table: Table, columns: Columns, options: ReadOptions, report: Report) -> None:
+        self.table, self.columns = table, columns
+        self.numbers = Numbers(options.missing, report.separator)
+        parts = {"id": columns.ids, "time": columns.times, "label": [columns.label], "group": [columns.group]}
+        wanted = {part: [name for name in names if name] for part, names in parts.items() if any(names)}
+        self.coded = {part: Coded() for part in wanted}
+        self._values, self._kept = bytearray(), bytearray()
+        self._seen: dict[str, set[str]] = {name: set() for name in (columns.unit, *columns.flows) if name}
+        self._both_filled = False
+        self._partial = bytearray()
+        for whole in table.chunks(columns.needed()):
+            chunk = self._filter(whole)
+            report.rows += len(whole)
+            report.rows_filtered += len(whole) - len(chunk)
+            if chunk.is_empty():
+                continue
+            for part, names in wanted.items():
+                self.coded[part].add(joined(chunk, names, JOINT if part == "time" else ID_JOINT))
+            for name, seen in self._seen.items():
+                seen.update(tidy(chunk[name].unique()).drop_nulls().head(100))
+            self._values += self._read_values(chunk).data
+        report.decimal = self.numbers.mark
+        self._refuse_nothing()
+        self._refuse_mixed_flows()
+
+    def take_values(self) -> Floats:
+        """Hand over the values: one for each row, or in a wide table, each row's in turn."""
+        buffer, self._values = self._values, bytearray()
+        values = np.frombuffer(buffer)
+        # Registers or phases are all read at once, so a sum that lacks one is a gap. Tariffs take turns.
+        if self._both_filled:
+            values[np.frombuffer(self._partial, bool)] = np.nan
+        return values
+
+    def units(self) -> set[Unit]:
+        """Return the units that the rows name."""
+        cells = self._seen.get(self.columns.unit or "", set()) - {self.columns.unit}
+        units = {cell: words.unit_in(cell) for cell in cells}
+        if len(set(units.values())) > 1:
+            raise InputError(
+                f"The rows are in several units: {listed(sorted(cells))}. "
+                f"Choose one, as in `keep={self.columns.unit}={min(cells):.40}`."
+            )
+        return {unit for unit in units.values() if unit} | self.numbers.units
+
+    def row(self, kept: int) -> tuple[int, dict[str, str]]:
+        """Return the number in the file and the cells of one of the rows that were kept."""
+        index = int(np.flatnonzero(np.frombuffer(self._kept, bool))[kept]) if self._kept else int(kept)
+        return self.table.first_row + index, self.table.row(index)
+
+    def unreadable(self, kept: int) -> InputError:
+        """Return the error for a row with a value that is not a number."""
+        number, cells = self.row(kept)
+        texts = [cells[name] for name in self.columns.values]
+        return unreadable(number, texts[int(np.argmax(abs(self.numbers(pl.Series(texts))) > LARGEST))])
+
+    def _filter(self, chunk: pl.DataFrame) -> pl.DataFrame:
+        if not self.columns.keep:
+            return chunk
+        kept: NDArray[np.bool_] = np.ones(len(chunk), bool)
+        for name, wanted in self.columns.keep.items():
+            distinct = chunk[name].unique()
+            matching = distinct.filter(_folded(distinct).is_in(_folded(pl.Series(wanted)).to_list()))
+            kept &= chunk[name].is_in(matching.implode(), nulls_equal=True).to_numpy()
+        self._kept += kept.data
+        return chunk.filter(kept)
+
+    def _read_values(self, chunk: pl.DataFrame) -> Floats:
+        cells = [chunk[name] for name in self.columns.values]
+        if len(cells) == 1:
+            return self.numbers(cells[0])
+        if all(column.dtype == pl.String for column in cells):
+            values = self.numbers(pl.concat(cells, rechunk=True)).reshape(len(cells), -1)
+        else:
+            values = np.array([self.numbers(column) for column in cells])
+        if self.columns.layout != "long":
+            return values.T.ravel()
+        filled = (~np.isnan(values)).sum(axis=0)
+        broken = (abs(values) > LARGEST).any(axis=0)
+        self._both_filled |= bool((filled[~broken] > 1).any())
+        self._partial += ((filled < len(cells)) & ~broken).data
+        total = np.nansum(np.where(broken, 0, values), axis=0)
+        return np.where(broken, UNREADABLE, np.where(filled, total, np.nan))
+
+    def _refuse_nothing(self) -> None:
+        if self._values:
+            return
+        found = (
+            f"{name!r:.60} has {listed(self.table.sample(name).unique().sort().to_list())}"
+            for name in self.columns.keep
+            if name in self.table.names
+        )
+        raise InputError(f"No row matches `keep`. {'; '.join(found)}".strip())
+
+    def _refuse_mixed_flows(self) -> None:
+        for name in self.columns.flows:
+            exports = {cell for cell in self._seen[name] if words.says(words.EXPORT, cell)}
+            imports = {cell for cell in self._seen[name] - exports if words.says(words.IMPORT, cell)}
+            if imports and exports:
+                raise InputError(
+                    f"The column {name!r:.60} mixes import and export: {listed(sorted(imports | exports))}. "
+                    f"Choose the rows, as in {_keep_options(name, sorted(imports))}."
+                )
+
+
+def _folded(cells: pl.Series) -> pl.Series:
+    return tidy(cells).str.to_lowercase().fill_null("")
+
+
+def _keep_options(name: str, cells: Iterable[str]) -> str:
+    return " and ".join([f"`keep={name:.60}={cell:.60}`" for cell in cells][:3])

@@ -1,0 +1,59 @@
+"""Headers that name the times of a wide table: `00:30`, `00:00-00:15`, `0.5`, `h1` or whole dates."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from wordmeter.reader.dates import DAY, HOUR, LOOKS_DATED, MINUTE
+
+CLOCK = re.compile(r"\D*?(\d\d?)[:h_](\d\d)(?::00)? ?(?:([ap])\.?m\.?)?(?P<until>.*?\d\d?[:h]\d\d)?")
+NUMBERED = re.compile(r"(\D*)(\d{1,6}(?:[.,]\d+)?)(\D*)")
+# Fewer numbered columns than this are more likely tariffs or phases than the hours of a day.
+MIN_NUMBERED_SLOTS = 20
+MIN_CLOCK_SLOTS = 2
+
+
+def slot_columns(names: Sequence[str]) -> dict[str, str] | None:
+    """Return the columns that are times, each with the text that completes a row's date."""
+    dated = {name: name for name in names if LOOKS_DATED.match(name[:60].lower())}
+    if len(dated) >= MIN_CLOCK_SLOTS:
+        return dated
+    clocks = {name: match for name in names if (match := CLOCK.match(name[:60].lower()))}
+    if len(clocks) >= MIN_CLOCK_SLOTS and (slots := _clock_slots(clocks)):
+        return slots
+    numbers = numbered_columns(names)
+    if len(numbers) < MIN_NUMBERED_SLOTS:
+        return None
+    if all(number.is_integer() for number in numbers.values()):
+        return {name: str(int(number)) for name, number in numbers.items()}
+    return {name: _clock(round(hours * 60) * MINUTE) for name, hours in numbers.items()}
+
+
+def numbered_columns(names: Sequence[str]) -> dict[str, float]:
+    """Return the largest family of columns whose names differ only in a number, with those numbers."""
+    families: defaultdict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for name in names:
+        if (match := NUMBERED.fullmatch(name[:200])) and match[1] != "unnamed ":
+            families[match[1].lower(), match[3].lower()][name] = float(match[2].replace(",", "."))
+    return max(families.values(), key=len, default={})
+
+
+def _clock_slots(clocks: dict[str, re.Match[str]]) -> dict[str, str] | None:
+    times = [_seconds(match) for match in clocks.values()]
+    if max(times) > DAY:
+        return None
+    # A midnight that follows the evening ends the day.
+    if times[-1] == 0 and all(0 < earlier < later for earlier, later in pairwise(times[:-1])):
+        times[-1] = DAY
+    texts = zip(clocks.items(), times, strict=True)
+    return {name: _clock(time) + (" to 0" if match["until"] else "") for (name, match), time in texts}
+
+
+def _seconds(match: re.Match[str]) -> int:
+    hour = int(match[1]) % 12 + 12 * (match[3] == "p") if match[3] else int(match[1])
+    return hour * HOUR + int(match[2]) * MINUTE
+
+
+def _clock(seconds: int) -> str:
+    return f"{seconds // HOUR:02}:{seconds % HOUR // MINUTE:02}"

@@ -1,0 +1,154 @@
+"""A file's distinct times, put on the local clock and in the order in which they happened."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats
+from wordmeter.reader.dates import DAY, HOUR, MINUTE
+from wordmeter.reader.options import Stamp
+from wordmeter.reader.table import NO_CODE, Codes
+
+PERIODS_PER_DAY = (24, 48, 96, 144, 288)
+# Clocks change on a Sunday of these months nearly everywhere.
+CHANGE_MONTHS = (3, 4, 9, 10, 11)
+SUNDAY = 7
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Times in order. A reading holds its time as a place in these arrays."""
+
+    clock: Floats
+    """Seconds since 1970 on the local clock."""
+    instant: Floats
+    """Seconds on a clock that never changes."""
+    twin: Codes
+    """Where a time with no offset comes round again, because the clocks went back. Else `NO_CODE`."""
+    shown: Stamp | None = None
+    """Which end of its interval the spelling shows a time to be."""
+    fixed: bool = False
+    """Whether the times are starts whatever the options say, as those of numbered hours and of ranges are."""
+
+
+def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tuple[Stamps, Codes]:
+    """Return parsed dates as stamps, and the place of each. `used` marks the dates that have a reading."""
+    fixed = bool(dates["ranged"].any())
+    shown: Stamp | None = "start" if fixed else "end" if dates["day_end"].any() else None
+    if dates["number"].null_count() < len(dates):
+        dates, shown, fixed = _from_numbered(dates, zone, hourly=hourly)
+    frame = dates.select("used", "offset", written="clock", clock=local_clock(dates, zone))
+    frame = frame.with_row_index("code").drop_nulls("clock")
+    first, second = _instants(frame, zone)
+    twice = second > first
+    clocks = frame["clock"].to_numpy()
+    both = pl.DataFrame({"instant": np.r_[first, second[twice]], "clock": np.r_[clocks, clocks[twice]]})
+    ranks = both.select(pl.struct("instant", "clock").rank("dense")).to_series().to_numpy().astype(np.int32) - 1
+    instant, clock = np.empty((2, ranks.max(initial=-1) + 1))
+    instant[ranks], clock[ranks] = both["instant"], both["clock"]
+    twin = np.full(len(clock), NO_CODE, np.int32)
+    twin[ranks[: len(frame)][twice]] = ranks[len(frame) :]
+    _pair_closing_times(twin, clock, instant)
+    places = np.full(len(dates), NO_CODE, np.int32)
+    places[frame["code"].to_numpy()] = ranks[: len(frame)]
+    return Stamps(clock, instant, twin, shown, fixed), places
+
+
+def local_clock(dates: pl.DataFrame, zone: str | None) -> pl.Series:
+    """Return the dates on the zone's clock. Those with no offset are on it already."""
+    if zone is None:
+        return dates["clock"]
+    moments = _datetime(pl.col("clock") - pl.col("offset")).dt.replace_time_zone("UTC")
+    local = _seconds(moments.dt.convert_time_zone(zone).dt.replace_time_zone(None))
+    return dates.select(pl.coalesce(local, "clock")).to_series()
+
+
+def may_be_clock_change(clock: pl.Expr) -> pl.Expr:
+    """Return whether a time is on a day when some country's clocks change."""
+    date = _datetime(clock)
+    return (date.dt.weekday() == SUNDAY) & date.dt.month().is_in(CHANGE_MONTHS)
+
+
+def _datetime(seconds: pl.Expr) -> pl.Expr:
+    return (seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+
+
+def _seconds(moments: pl.Expr) -> pl.Expr:
+    return moments.dt.epoch("us") / 1e6
+
+
+def _offset_at(clock: pl.Expr, zone: str, which: str) -> pl.Expr:
+    """Return the zone's offset at a local time: null if the clocks skip it, and `which` if they repeat it."""
+    moments = _datetime(clock).dt.replace_time_zone(zone, ambiguous=pl.lit(which), non_existent="null")
+    return (clock - _seconds(moments)).round()
+
+
+def _instants(frame: pl.DataFrame, zone: str | None) -> tuple[Floats, Floats]:
+    """Return the first and the last instant that each time can mean."""
+    given = pl.col("written") - pl.col("offset")
+    if zone is None:
+        instants = frame.select(pl.coalesce(given, "clock")).to_series().to_numpy()
+        return instants, instants
+    clock, early = pl.col("clock"), pl.col("early")
+    frame = frame.with_row_index("at").sort("clock")
+    frame = frame.with_columns(early=_offset_at(clock, zone, "earliest"), late=_offset_at(clock, zone, "latest"))
+    # A file with times in the skipped hour does not put its clock forward, so no time is lost there.
+    offset = early.forward_fill().backward_fill().fill_null(0)
+    unskipped = pl.when(early.shift().is_null()).then(offset.diff()).fill_null(0).cum_sum()
+    first = clock - offset + unskipped
+    second = first + (early - pl.col("late")).fill_null(0)
+    frame = frame.select("at", first=pl.coalesce(given, first), second=pl.coalesce(given, second)).sort("at")
+    return frame["first"].to_numpy(), frame["second"].to_numpy()
+
+
+def _pair_closing_times(twin: Codes, clock: Floats, instant: Floats) -> None:
+    """Let the time that closes the repeated hour come twice, as it does where stamps end their intervals.
+
+    Its first coming is the instant at which the clocks go back, which is the twin of the hour's opening time.
+    """
+    repeats = twin[twin != NO_CODE]
+    after = np.setdiff1d(repeats + 1, repeats)
+    for closing in after[after < len(twin)]:
+        opening = np.searchsorted(instant, instant[closing] - HOUR)
+        if opening in repeats and clock[closing] - clock[opening] == HOUR:
+            twin[closing] = opening
+
+
+def _from_numbered(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tuple[pl.DataFrame, Stamp | None, bool]:
+    """Turn the number after each date into a time: an hour, a period of the day, or `1830` for 18:30."""
+    number, midnight = pl.col("number"), pl.col("clock")
+    numbers: NDArray[np.float64] = dates.drop_nulls("clock")["number"].drop_nulls().to_numpy()
+    lowest, highest = numbers.min(initial=1), numbers.max(initial=0)
+    is_clock = highest >= 100 and (numbers % 100 < 60).all()
+    per_day = next((count for count in PERIODS_PER_DAY if highest <= count * 25 / 24), None)
+    if is_clock or per_day is None:
+        time = pl.when((number % 100 < 60) & (number <= 2400)).then(number // 100 * HOUR + number % 100 * MINUTE)
+        return dates.with_columns(clock=midnight + time), "end" if highest == 2400 else None, False
+    if per_day - highest > per_day / 24 + (lowest == 0) and not (hourly and per_day == 24):
+        raise InputError(
+            f"The times are numbered up to {highest:g}, which does not show how long each one is. "
+            "Write them as times of day, or send a whole day."
+        )
+    step = DAY / per_day
+    last = pl.when("used").then(number - lowest + 1).max().over(midnight)
+    elapsed = (number - lowest) * step
+    if zone is None:
+        short = (last == per_day * 23 / 24) & may_be_clock_change(midnight) & (last.max() >= per_day)
+        for odd in dates.filter((last > per_day) | short).select(_datetime(midnight).dt.date().min()).to_series():
+            if odd is not None:
+                raise InputError(
+                    f"The numbered times of {odd} do not make 24 hours, as when the clocks change. "
+                    "Pass `timezone`, such as `timezone=Europe/Madrid`."
+                )
+        offset = pl.col("offset")
+    else:
+        # On the day of a clock change, numbers count the time since midnight, if there are as many as that.
+        opening, closing = (_offset_at(midnight + shift, zone, "earliest") for shift in (-1, DAY + 3 * HOUR))
+        counts_elapsed = (last * step == DAY + opening - closing) & (opening != closing)
+        offset = pl.when(counts_elapsed).then(opening).otherwise("offset")
+    fits = (elapsed < DAY) | (offset.is_not_null() & (elapsed < last * step))
+    dates = dates.with_columns(clock=pl.when(fits).then(midnight + elapsed), offset=offset)
+    return dates, "end" if lowest else None, bool(lowest)

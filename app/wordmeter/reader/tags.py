@@ -1,0 +1,80 @@
+"""Give series their labels and groups, and leave out those that are of no use."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats, Ints, kernel
+from wordmeter.reader.report import Report
+from wordmeter.reader.scan import Scan
+from wordmeter.reader.table import NO_CODE, Codes
+from wordmeter.series.batch import Batch, offsets_of
+
+
+def tag_series(batch: Batch, scan: Scan, report: Report, origins: Codes, bounds: Ints) -> Batch:
+    """Tag series, where series `i` comes from the scanned values `origins[bounds[i]:bounds[i + 1]]`."""
+    wanted = np.ones(len(batch), bool)
+    for part in ("label", "group"):
+        if part not in scan.coded:
+            continue
+        names, places = scan.coded[part].coder.names()
+        codes = places[scan.coded[part].take()][origins // (len(scan.columns.slots) or 1)]
+        highest = np.maximum.reduceat(codes, bounds[:-1])
+        lowest = np.minimum.reduceat(np.where(codes == NO_CODE, len(names), codes), bounds[:-1])
+        for row in np.flatnonzero(lowest < highest)[:1]:
+            raise InputError(
+                f"{batch.name(row)} has both the {part} {names[lowest[row]]!r:.60} and "
+                f"{names[highest[row]]!r:.60}. `{part}_column` must not change within a series."
+            )
+        if not len(names):
+            raise InputError(f"The column that `{part}_column` names is empty.")
+        if untagged := np.count_nonzero(highest == NO_CODE):
+            report.notes.append(f"Left out {untagged} series with no {part}.")
+        wanted &= highest != NO_CODE
+        if part == "label":
+            batch = replace(batch, labels=as_labels(names, highest))
+        else:
+            batch = replace(batch, groups=names[highest])
+    return without_empty(batch, report, wanted)
+
+
+def as_labels(names: NDArray[np.object_], codes: NDArray[Any]) -> NDArray[Any]:
+    """Return the names with these codes: as integers if all are, however they are written, and else as text."""
+    used = np.unique(codes[codes != NO_CODE])
+    texts = pl.Series(names, dtype=pl.String)
+    numbers = texts.cast(pl.Float64, strict=False).to_numpy()
+    whole = (abs(numbers[used]) < 1e15).all() and not (numbers[used] % 1).any()
+    if whole and not texts.gather(used).str.contains(r"^0\d").any():
+        return np.nan_to_num(numbers[codes], posinf=0, neginf=0).astype(np.int64)
+    return names[codes]
+
+
+def without_empty(batch: Batch, report: Report, wanted: NDArray[np.bool_] | bool = True) -> Batch:
+    """Return the wanted series that have a reading, and count the others."""
+    kept = _has_reading(batch.values, batch.offsets) & wanted
+    if not kept.any():
+        raise InputError("No series has a reading. Check `value_column`, `kind` and `step`.")
+    report.series_left_out += int(np.count_nonzero(~kept))
+    if kept.all():
+        return batch
+    # `Batch.take` would make index arrays of several times the batch's size.
+    points = np.repeat(kept, batch.lengths)
+    per_series = ("ids", "labels", "groups", "starts", "totals")
+    tags = {tag: entries[kept] for tag in per_series if (entries := getattr(batch, tag)) is not None}
+    times = None if batch.times is None else batch.times[points]
+    return replace(batch, values=batch.values[points], offsets=offsets_of(batch.lengths[kept]), times=times, **tags)
+
+
+@kernel
+def _has_reading(values: Floats, offsets: Ints) -> NDArray[np.bool_]:
+    found = np.zeros(len(offsets) - 1, np.bool_)
+    for series in range(len(found)):
+        for value in values[offsets[series] : offsets[series + 1]]:
+            if value == value:
+                found[series] = True
+                break
+    return found
