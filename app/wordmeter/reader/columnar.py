@@ -1,8 +1,9 @@
 """Parquet and Arrow files as tables. They are opened as files, so no name in them is ever taken for a path."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +20,8 @@ ARROW_FILE, ARROW_STREAM, PARQUET = b"ARROW1", b"\xff\xff\xff\xff", b"PAR1"
 MAX_GZIPPED_BYTES = 512 << 20
 # What a cell takes once it is unpacked, for the size limit: less than in text, so the limit is never stricter.
 CELL_BYTES = 4
+# The first bytes of an LZ4 and of a Zstandard frame.
+FRAME_MAGICS = (0x184D2204, 0xFD2FB528)
 
 
 def columnar_format(head: bytes) -> Format | None:
@@ -36,10 +39,13 @@ def open_columnar(source: Source) -> Table | Batch:
         with pa.OSFile(str(source.path)) if unpacked is None else pa.BufferReader(unpacked) as file:
             size = 0
             for batch in _batches(file, source, names):
-                check_size(size := size + batch.nbytes // 8, source.size, source.max_bytes)
+                size += CELL_BYTES * sum(_count_cells(column) for column in batch.columns)
+                check_size(size, source.size, source.max_bytes)
                 batch.validate(full=True)
                 yield batch
 
+    if not source.head.startswith(PARQUET):
+        check_size(_packed_buffers_size(source), source.size, source.max_bytes)
     first = next(batches(), None)
     if first is None:
         raise InputError("The file has no rows of readings.")
@@ -55,7 +61,9 @@ def open_frame(frame: Any) -> Table | Batch:
 def _batches(file: pa.NativeFile, source: Source, names: Sequence[str] | None) -> Iterable[pa.RecordBatch]:
     batches: Iterable[pa.RecordBatch]
     if source.head.startswith(PARQUET):
-        parquet = pq.ParquetFile(file)
+        # As a dictionary, a long text that fills a column takes its memory once.
+        texts = [column.path for column in pq.ParquetFile(file).schema if column.physical_type == "BYTE_ARRAY"]
+        parquet = pq.ParquetFile(file, read_dictionary=texts)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         columns = [group.column(at) for group in groups for at in range(group.num_columns)]
         size = sum(max(CELL_BYTES * column.num_values, column.total_uncompressed_size) for column in columns)
@@ -70,7 +78,7 @@ def _batches(file: pa.NativeFile, source: Source, names: Sequence[str] | None) -
     return (batch for batch in batches if len(batch))
 
 
-def _table(schema: pa.Schema, batches: Any) -> Table | Batch:
+def _table(schema: pa.Schema, batches: Callable[..., Iterable[pa.RecordBatch]]) -> Table | Batch:
     if "values" in schema.names and pa.types.is_nested(schema.field("values").type):
         return from_table(pa.Table.from_batches(list(batches()), schema))
     if len(schema) > MAX_COLUMNS:
@@ -81,15 +89,34 @@ def _table(schema: pa.Schema, batches: Any) -> Table | Batch:
 
     def chunks(names: Sequence[str]) -> Iterator[pl.DataFrame]:
         for batch in batches([stored[name] for name in names]):
-            frame = pl.DataFrame({name: pl.Series(_plain(batch[stored[name]])) for name in names})
+            frame = pl.DataFrame({name: _to_polars(batch[stored[name]]) for name in names})
             yield from frame.iter_slices(CHUNK_ROWS)
 
     unit = (schema.metadata or {}).get(b"unit", b"").decode(errors="replace")
     return Table(list(stored), chunks, preamble=[unit])
 
 
-def _plain(column: pa.Array) -> pa.Array:
-    """Return a column in a type that Polars takes as it is."""
+def _to_polars(column: pa.Array) -> pl.Series:
     if pa.types.is_dictionary(column.type):
-        return column.dictionary_decode()
-    return pa.nulls(len(column)) if pa.types.is_nested(column.type) else column
+        return _to_polars(column.dictionary).gather(pl.Series(column.indices))
+    unusable = pa.types.is_nested(column.type) or pa.types.is_run_end_encoded(column.type)
+    return pl.Series(pa.nulls(len(column)) if unusable else column)
+
+
+def _count_cells(column: pa.Array) -> int:
+    is_list = isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
+    return len(column) + (len(column.values) if is_list else 0)
+
+
+def _packed_buffers_size(source: Source) -> int:
+    """Return what the compressed buffers of an Arrow file unpack to, which pyarrow cannot tell beforehand.
+
+    Each is aligned to eight bytes, and has its unpacked length just before its frame.
+    """
+    size, last = 0, b""
+    for block in source.blocks():
+        words = np.frombuffer(last + block[: len(block) // 8 * 8], "<i8")
+        lengths = words[:-1][np.isin(words[1:] & 0xFFFFFFFF, FRAME_MAGICS)]
+        size += sum(lengths[(lengths > 0) & (lengths < 1 << 44)].tolist())
+        last = words[-1:].tobytes()
+    return size

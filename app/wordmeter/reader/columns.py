@@ -1,5 +1,6 @@
 """Which column is what: from the options, else from the names and the first rows, where they leave no doubt."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -15,8 +16,11 @@ from wordmeter.reader.slots import numbered_columns, slot_columns
 from wordmeter.reader.table import Table, listed, tidy
 from wordmeter.reader.vocabulary import plain, says
 
-# Import and export, and the repeated hour, put a meter's time in a few rows. Many meters put it in more.
-MIN_ROWS_OF_A_COUNTER = 5
+# Over this many times, an id that never comes twice numbers the rows and not the meters.
+MIN_TIMES_OF_A_COUNTER = 5
+# A column tells meters apart if it makes this many times more distinct rows than the times alone.
+MIN_METERS_PER_TIME = 1.2
+UNIT_CELL = r"(?i)^k?wh?$|[(\[]k?wh?[)\]]|\bkwh\b"
 
 
 @dataclass
@@ -56,6 +60,8 @@ def find_columns(table: Table, options: ReadOptions) -> Columns:
 
 
 class _Finder:
+    """Gives out the parts in turn: times first, since they show the layout, then values, then ids."""
+
     def __init__(self, table: Table, columns: Columns) -> None:
         self.table, self.columns = table, columns
         self.content = cache(self._content)
@@ -63,9 +69,13 @@ class _Finder:
     def fill(self, rules: list[str]) -> None:
         columns = self.columns
         slots = slot_columns(self.free()) if self.table.named and not columns.values else None
+        slots_are_dates = bool(slots and LOOKS_DATED.match(next(iter(slots)).lower()))
         columns.values = columns.values or list(slots or [])
         columns.times = sorted(columns.times, key=lambda name: self.content(name) != "date") or self.times()
-        if slots and LOOKS_DATED.match(next(iter(slots)).lower()):
+        # Beside a column of whole times, numbered columns are meters or channels.
+        if slots and len(columns.times) == 1 and self.has_time_of_day(columns.times[0]) and not slots_are_dates:
+            slots, columns.values = None, []
+        if slots and slots_are_dates:
             columns.layout, columns.slots, columns.times = "days", list(slots.values()), []
         elif slots and any(self.content(name) == "date" for name in columns.times):
             columns.layout, columns.slots, columns.times = "days", list(slots.values()), columns.times[:1]
@@ -79,7 +89,7 @@ class _Finder:
         columns.values = columns.values or self.value()
         columns.ids = columns.ids or self.ids()
         if columns.layout != "series":
-            columns.flows = [name for name in self.free() if self.holds_flows(name)]
+            columns.flows = [name for name in (*self.free(), columns.unit) if name and self.holds_flows(name)]
 
     def free(self) -> list[str]:
         """Return the columns that have no part yet. A group may also be the id."""
@@ -107,6 +117,7 @@ class _Finder:
         return self.table.sample(name).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
 
     def times(self) -> list[str]:
+        """Return the columns that make up a row's time: one, a date and an hour, or a column for each part."""
         free = [name for name in self.free() if name != self.columns.group]
         parts = [name for part in words.DATE_PARTS for name in free if plain(name) == part]
         dates = [name for name in free if self.content(name) == "date"] or [n for n in free if self.counts_time(n)]
@@ -118,6 +129,8 @@ class _Finder:
         if not dates:
             if hours and self.content(hours[0]) == "clock":
                 raise InputError(f"The column {hours[0]!r:.60} has times of day but no dates. Add a date column.")
+            # Dates in a spelling that we do not know are refused by row, and must not pass for names.
+            hours = hours or [name for name in free if says(words.TIME, name) and self.content(name) == "text"]
             return self.one_time(hours) if hours and not self.columns.values[1:] else []
         timed = [name for name in dates if self.has_time_of_day(name)]
         if timed and (not hours or self.table.head[timed[0]].n_unique() >= self.table.head[hours[0]].n_unique()):
@@ -142,7 +155,9 @@ class _Finder:
         if not dated:
             return not says(words.VALUE, name) and name not in numbered_columns(self.table.names)
         numbers = self.numbers(name)
-        return not says(words.NOT_VALUE, name) and numbers.n_unique() > 1 and bool((numbers % 1 == 0).all())
+        # An interval that is always the same is a length, but the first rows may well all be of one hour.
+        changes = numbers.n_unique() > 1 or says(words.HOUR, name) or bool((numbers <= 1).all())
+        return not says(words.NOT_VALUE, name) and changes and bool((numbers % 1 == 0).all())
 
     def has_time_of_day(self, name: str) -> bool:
         cells = self.table.sample(name)
@@ -155,7 +170,7 @@ class _Finder:
             lambda name: self.table.head[name].n_unique() > 1,
             lambda name: not says(words.END, name) or says(words.START, name),
             lambda name: says(words.START, name),
-            lambda name: "utc" not in plain(name).split(),
+            lambda name: not says(words.UTC, name),
         )
         for test in tests:
             names = [name for name in names if test(name)] or names
@@ -166,7 +181,7 @@ class _Finder:
     def holds_units(self, name: str) -> bool:
         return (
             self.content(name) == "text"
-            and (says(words.UNIT_COLUMN, name) or self.table.sample(name).str.contains(r"(?i)^k?wh?$").all())
+            and (says(words.UNIT_COLUMN, name) or self.table.sample(name).str.contains(UNIT_CELL).all())
             and any(words.unit_in(cell) for cell in self.table.sample(name).unique().sort().head(20))
         )
 
@@ -174,6 +189,8 @@ class _Finder:
         if self.content(name) != "text" or name in self.columns.keep or "status" in plain(name):
             return False
         cells = self.table.sample(name).unique().sort().head(20)
+        if says(words.ID, name) and not says(words.CHANNEL, name):
+            return False
         return any(says(words.IMPORT, cell) != says(words.EXPORT, cell) for cell in cells)
 
     def numeric(self) -> list[str]:
@@ -189,14 +206,17 @@ class _Finder:
 
     @staticmethod
     def names_value(name: str) -> bool:
-        return says(words.VALUE, name) and not says(words.NOT_VALUE, name) and not plain(name).endswith("id")
+        if says(words.NOT_VALUE, name):
+            return bool(words.unit_in(name)) and not says(words.MONEY, name)
+        return says(words.VALUE, name) and not says(words.MONEY, name) and not re.search(r"\bid$", plain(name))
 
     def value(self) -> list[str]:
+        """Return the one column of readings. A name that says so outranks one that says nothing."""
         names = self.numeric() or [name for name in self.free() if self.names_value(name)]
         names = [name for name in names if self.names_value(name)] or [
             name
             for name in names
-            if not any(says(kind, name) for kind in (words.NOT_VALUE, words.LABEL, words.START, words.END))
+            if not any(says(kind, name) for kind in (words.NOT_VALUE, words.MONEY, words.LABEL, words.START, words.END))
         ]
         names = [name for name in names if self.content(name) != "empty" or words.unit_in(name)] or names
         if not names:
@@ -210,6 +230,7 @@ class _Finder:
         return names
 
     def series_values(self) -> list[str]:
+        """Return the columns that make up a series: a numbered family if there is one, else all numbers."""
         numeric = [name for name in self.numeric() if plain(name) != "index"]
         family = list(numbered_columns(self.free()))
         names = family if len(family) > max(1, len(numeric) / 2) else [n for n in numeric if not says(words.LABEL, n)]
@@ -230,9 +251,8 @@ class _Finder:
             return [name for name in named + texts if self.table.head[name].is_unique().all()][:1] or named[:1]
         rows = self.table.head.filter(*(self.table.head[name].is_not_null() for name in self.columns.times), True)
         n_times = rows[self.columns.times].n_unique() if self.columns.times else 1
-        # A column that numbers the rows is no meter.
-        if len(rows) >= MIN_ROWS_OF_A_COUNTER and n_times > 1:
-            named = [name for name in named if not rows[name].is_unique().all() or plain(name) != "id"]
+        if n_times >= MIN_TIMES_OF_A_COUNTER and (self.columns.layout == "long" or len(named) > 1):
+            named = [name for name in named if not rows[name].is_unique().all()]
         texts = [name for name in free if self.content(name) == "text" and name not in self.columns.keep]
         names = named or [name for name in texts if self.could_name_meters(name, rows, n_times)]
         counts = {name: tidy(rows[name]).n_unique() for name in names}
@@ -247,4 +267,4 @@ class _Finder:
         """Return whether a column of unknown name tells apart rows of the same time, or holds one serial number."""
         if rows[name].n_unique() == 1:
             return not self.table.named or bool(self.table.sample(name).str.contains(r"^\S*\d\S*$").all())
-        return rows[[name, *self.columns.times]].n_unique() > 1.2 * n_times
+        return rows[[name, *self.columns.times]].n_unique() > MIN_METERS_PER_TIME * n_times

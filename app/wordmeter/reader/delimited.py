@@ -12,8 +12,8 @@ from wordmeter.reader.source import MAX_LINE_BYTES, Source
 from wordmeter.reader.table import BLOCK, MAX_COLUMNS, Table, distinct_names, tidy
 
 SPILL = "spill"
-# Parsing makes a cell for each column of each line, however short the line. This bounds a block's memory.
-MAX_BLOCK_CELLS = 16_000_000
+# Parsing makes a cell for each column of each line, however short the line. In a wide table that needs a bound.
+WIDE, MAX_CELLS_PER_BYTE, CELLS_FLOOR = 16, 2, 200_000
 
 
 def delimited_table(source: Source, dialect: Dialect) -> Table:
@@ -38,7 +38,6 @@ class _Parser:
         return "\t" if self.dialect.separator == SPACES else self.dialect.separator
 
     def chunks(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        # Polars knows the columns by number only, since it takes some names for patterns.
         keys = {name: str(at) for at, name in enumerate(self.names)}
         counts_blocks = BLOCK in wanted and BLOCK not in keys
         parsed = self.names if counts_blocks else wanted
@@ -74,7 +73,7 @@ class _Parser:
 
     def _check_cells(self, run: bytes) -> None:
         width = len(self.names)
-        if len(run) * width > 4 * MAX_BLOCK_CELLS and width > 16 and run.count(b"\n") * width > MAX_BLOCK_CELLS:
+        if width > WIDE and run.count(b"\n") * width > CELLS_FLOOR + MAX_CELLS_PER_BYTE * len(run):
             raise TooLargeError(f"The header has {width:,} columns, but most rows have hardly any cells.")
 
     def _parse(self, run: bytes, keys: list[str], line: int, *, quoted: bool) -> pl.DataFrame:

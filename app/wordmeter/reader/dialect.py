@@ -19,6 +19,7 @@ JUDGED_CHARS = 400
 JUDGED_CELLS = 16
 NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km]?wh?)?", re.IGNORECASE)
 CLOCK = re.compile(r"\d\d?:\d\d")
+OTHER_UNIT = re.compile(r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|UTC|EUR|GBP|USD|[dmyhs]{2,4}[-/.:].*", re.IGNORECASE)
 # A header of bare numbers, as pandas writes, is told from a rising series by being at least this long.
 MIN_NUMBERED_HEADER = 12
 
@@ -122,16 +123,14 @@ def _is_header(row: Row, data: Row) -> bool:
         return True
     if any(_kind(cell) in "dn" for cell in filled) or "t" not in _shape(row):
         return False
-    if _is_units(row):
-        return len(filled) >= len(data) and not any(cell.startswith(("(", "[")) for cell in filled)
-    return len(filled) >= min(2, len(data)) and 2 * len(row) >= len(data)
+    return len(filled) >= min(2, len(data)) and 2 * len(row) >= len(data) and not _is_units(row)
 
 
 def _is_units(row: Row) -> bool:
-    """Return whether a row gives the units of the names above it: all its cells are units, or nearly nothing."""
+    """Return whether a row gives the units of the names above it, and is not a header itself."""
     filled = [cell.strip("()[] ") for cell in row if cell.strip("-()[] ")]
-    short = all(len(cell) <= len("kvarh") for cell in filled)
-    return short and any(unit_in(cell) for cell in filled) and len(filled) < max(len(row), 2)
+    others = [cell for cell in filled if not (unit_in(cell) and len(cell) <= len("watts"))]
+    return len(row) > 1 and len(others) < len(filled) and all(OTHER_UNIT.fullmatch(cell) for cell in others)
 
 
 def _names_slots(row: Row, below: Row) -> bool:

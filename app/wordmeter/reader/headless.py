@@ -87,7 +87,7 @@ def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str
     fractional = (cells["second"] % 1 != 0).sum() > len(rows) / 4
     varied = cells["second"].n_unique() > 2 * len(set(firsts))
     if dialect.separator in ("\t", SPACES):
-        later = any(not re.fullmatch(r"-?\d+", cell) for row in rows[:10] for cell in row[1:])
+        later = any("." in cell for row in rows[:10] for cell in row[1:])
         is_class = fractional or (repeats and varied) or (later and "0" not in firsts)
     else:
         is_class = fractional and repeats and len(rows) >= MIN_ROWS_OF_CLASSES

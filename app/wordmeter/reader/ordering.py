@@ -82,7 +82,7 @@ def route(meters: Codes, usable: NDArray[np.bool_], offsets: Ints) -> None:
 def moved(column: Column, routes: Codes, size: int) -> Column:
     """Return a column with each entry where its route leads."""
     # numpy asks for huge pages, which make scattered writes far cheaper than in memory from numba.
-    target = np.empty_like(column, shape=size)
+    target: Column = np.empty_like(column, shape=size)
     _scatter(column, routes, target)
     return target
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wordmeter.errors import InputError, TooLargeError
 from wordmeter.kernels import Ints
 from wordmeter.reader import pooling
-from wordmeter.reader.dates import DAY
+from wordmeter.reader.dates import DAY, HOUR
 from wordmeter.reader.options import WHOLE, ReadOptions, seconds_in, spoken
 from wordmeter.reader.quantity import Quantity, find_quantity
 from wordmeter.reader.readings import Readings, gather
@@ -19,13 +19,13 @@ from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.spacing import OFF_GRID, Grid, find_stamp, make_grid, own_step
 from wordmeter.reader.table import listed
-from wordmeter.reader.tags import tag_series
+from wordmeter.reader.tags import has_reading, tag_series
 from wordmeter.series.batch import Batch
 
 FIRST_MONDAY = 4 * DAY
 # Gaps take memory too. Any file may make the floor's worth of slots, and a larger one this many for each reading.
 MAX_SLOTS_PER_READING, SLOTS_FLOOR = 12, 8_000_000
-# A few days of coarser readings are left out. More, and the whole file is brought to their step.
+# A few days of coarser readings are left out. More, and the whole file is brought to their step, up to an hour.
 MAX_COARSE_SHARE = 0.02
 # Irregular readings are cut into days only if a usual day has this many.
 MIN_READINGS_OF_A_DAY = 8
@@ -39,24 +39,22 @@ def read_periods(scan: Scan, options: ReadOptions, report: Report) -> Batch:
         raise InputError("`step` and `period` need dates, but the times are plain numbers. Leave them out.")
     grid = _grid(readings, scan, quantity, options, report) if readings.dated else None
     starts = grid.starts if grid else np.zeros(len(readings.stamps.clock), np.int64)
-    if readings.dated and options.period != WHOLE:
-        period = seconds_in(options.period or "1d")
-        before = _count_series(readings, starts if grid else readings.stamps.clock, period) if grid else 0
-    else:
-        period = before = 0
+    period = seconds_in(options.period or "1d") if readings.dated and options.period != WHOLE else 0
+    with_empty_ones = _count_series(readings, starts, period) if grid else 0
     report.missing_readings, report.readings_left_out = pooling.drop_unusable(readings.arrays, starts)
     readings.shorten()
+    if not len(readings.values):
+        raise InputError("Every reading lies between two of the file's steps. Check `time_column`.")
     if quantity.kind == "cumulative":
         report.register_faults = to_gains(readings.offsets, readings.values)
     if grid is None:
         batch, bounds = _irregular(readings, quantity, period, options, report)
     else:
         batch, bounds = _regular(readings, grid, quantity, period, options, report)
-    report.series_left_out = max(before - len(batch), 0)
+    report.series_left_out = max(with_empty_ones - len(batch), 0)
     batch = replace(batch, dated=readings.dated, unit=report.unit, timezone=report.timezone)
-    batch = tag_series(batch, scan, report, readings.origins, bounds)
-    _count_meters(readings, batch, report)
-    return batch
+    _count_meters(readings.meters, readings.meter_at(bounds)[has_reading(batch.values, batch.offsets)], report)
+    return tag_series(batch, scan, report, readings.origins, bounds)
 
 
 def _grid(readings: Readings, scan: Scan, quantity: Quantity, options: ReadOptions, report: Report) -> Grid | None:
@@ -78,7 +76,7 @@ def _period_keys(starts: NDArray[Any], period: int) -> Ints:
     if not period:
         return np.zeros(len(starts), np.int64)
     known = np.where(starts == OFF_GRID, 0, starts)
-    return ((known - FIRST_MONDAY) // period * period + FIRST_MONDAY).astype(np.int64)
+    return np.asarray((known - FIRST_MONDAY) // period * period + FIRST_MONDAY, np.int64)
 
 
 def _count_series(readings: Readings, starts: NDArray[Any], period: int) -> int:
@@ -93,7 +91,7 @@ def _regular(
     days = pooling.cut(readings.offsets, readings.places, grid.starts // DAY)
     own_steps = np.full(len(days) - 1, grid.step)
     if not grid.loose:
-        own_steps = pooling.day_steps(days, readings.meter_at(days), readings.places, grid.starts, grid.step)
+        own_steps = pooling.day_steps(readings.arrays, days, readings.meter_at(days), grid.starts, grid.step)
     step = _slot_length(own_steps, grid.step, options, report)
     if period % step:
         raise InputError(
@@ -125,7 +123,8 @@ def _regular(
 def _slot_length(own_steps: Ints, finest: int, options: ReadOptions, report: Report) -> int:
     steps, counts = np.unique(own_steps, return_counts=True)
     coarser_share = 1 - counts.cumsum() / counts.sum()
-    needed = int(np.lcm.reduce(steps[: np.argmax(coarser_share <= MAX_COARSE_SHARE) + 1], initial=finest))
+    served = steps[: np.argmax(coarser_share <= MAX_COARSE_SHARE) + 1]
+    needed = int(np.lcm.reduce(served[served <= HOUR], initial=finest))
     step = seconds_in(options.step) if options.step else needed
     if step % needed:
         raise InputError(
@@ -145,19 +144,23 @@ def _irregular(
 ) -> tuple[Batch, Ints]:
     """Keep each reading at its own time."""
     clock = readings.stamps.clock
-    keys = _period_keys(clock, period)
+    keys = _period_keys(np.ceil(clock) - 1 if report.stamp == "end" else clock, period)
     bounds = pooling.cut(readings.offsets, readings.places, keys)
-    one_each = len(bounds) - 1 == np.count_nonzero(np.diff(readings.offsets))
-    usual = np.median(np.diff(bounds))
-    if options.period is None and not one_each and usual < MIN_READINGS_OF_A_DAY < np.diff(readings.offsets).max():
+    counts = np.diff(readings.offsets)
+    spans_days = len(bounds) - 1 > np.count_nonzero(counts) and counts.max() > 2
+    if options.period is None and spans_days and np.median(np.diff(bounds)) < MIN_READINGS_OF_A_DAY:
         period, bounds = 0, np.unique(readings.offsets)
     if readings.dated:
         report.notes.append("The readings keep to no step, so they keep their times. `step` puts them in slots.")
     report.period, values = period or None, readings.values / quantity.per_output
+    totals = None
     if quantity.kind == "power":
-        report.unit = report.unit and "kW"
+        # A power holds until its series' next reading.
+        hours = np.diff(readings.stamps.instant[readings.places], append=0) / HOUR
+        hours[bounds[1:] - 1] = 0
+        report.unit, totals = report.unit and "kW", np.add.reduceat(values * hours, bounds[:-1])
     names = _names(readings, bounds, keys[readings.places[bounds[:-1]]], period)
-    return Batch(values, bounds, times=clock[readings.places], **names), bounds
+    return Batch(values, bounds, times=clock[readings.places], totals=totals, **names), bounds
 
 
 def _names(readings: Readings, bounds: Ints, starts: Ints, period: int) -> dict[str, Any]:
@@ -174,8 +177,8 @@ def _names(readings: Readings, bounds: Ints, starts: Ints, period: int) -> dict[
     return {"ids": ids.to_numpy(), "groups": meters}
 
 
-def _count_meters(readings: Readings, batch: Batch, report: Report) -> None:
-    empty = readings.meters[np.diff(readings.offsets) == 0]
-    report.meters, report.meters_left_out = len(readings.meters) - len(empty), len(empty)
+def _count_meters(meters: NDArray[np.object_], used: Ints, report: Report) -> None:
+    empty = np.delete(meters, used)
+    report.meters, report.meters_left_out = len(meters) - len(empty), len(empty)
     if len(empty):
         report.notes.append(f"Left out these meters, which have no usable reading: {listed(list(empty))}.")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordmeter.kernels import Floats, Ints, kernel
+from wordmeter.kernels import Floats, Ints, inlined, kernel
 from wordmeter.reader.dates import DAY, HOUR
 from wordmeter.reader.ordering import Arrays
 from wordmeter.reader.spacing import OFF_GRID
@@ -60,34 +60,46 @@ def cut(offsets: Ints, places: Codes, keys: Ints) -> Ints:
     return bounds[: size + 1].copy()
 
 
-@kernel
-def day_steps(days: Ints, meters: Ints, places: Codes, starts: Ints, finest: int) -> Ints:
+def day_steps(arrays: Arrays, days: Ints, meters: Ints, starts: Ints, finest: int) -> Ints:
     """Return the step of each meter's day. A day with too few readings to tell follows its meter's others."""
-    steps, shortest = np.zeros(len(meters), np.int64), np.full(len(meters), DAY)
-    for day in range(len(steps)):
-        for at in range(days[day] + 1, days[day + 1]):
-            gap = starts[places[at]] - starts[places[at - 1]]
-            if gap > 0:
-                shortest[day] = min(shortest[day], gap)
-        count = days[day + 1] - days[day]
-        if shortest[day] == finest:
-            steps[day] = finest
-        elif count >= MIN_READINGS_OF_A_STEP and HOUR % shortest[day] == 0:
-            uneven = 0
-            for at in range(days[day] + 1, days[day + 1]):
-                uneven += (starts[places[at]] - starts[places[at - 1]]) % shortest[day] != 0
-            steps[day] = finest if uneven else shortest[day]
+    steps, shortest = _steps(days, arrays.places, starts, finest)
+    # With one reading every few hours, a day may just have gaps. Only a whole meter shows such a step.
+    steps[steps > max(HOUR, finest)] = 0
     _carry_on(steps, meters, shortest)
-    _carry_on(steps[::-1], meters[::-1], shortest[::-1])
-    steps[steps == 0] = finest
-    return steps
+    if not steps.all():
+        steps = np.where(steps, steps, _steps(arrays.offsets, arrays.places, starts, finest)[0][meters])
+    return np.where(steps, steps, finest)
+
+
+@kernel
+def _steps(bounds: Ints, places: Codes, starts: Ints, finest: int) -> tuple[Ints, Ints]:
+    """Return the step of each run of readings, or 0 if they do not show it, and their shortest gap."""
+    steps, shortest = np.zeros(len(bounds) - 1, np.int64), np.full(len(bounds) - 1, DAY)
+    for run in range(len(steps)):
+        first, stop = bounds[run], bounds[run + 1]
+        for at in range(first + 1, stop):
+            gap = starts[places[at]] - starts[places[at - 1]]
+            if 0 < gap < shortest[run]:
+                shortest[run] = gap
+            if gap == finest:
+                steps[run] = finest
+                break
+        if not steps[run] and stop - first >= MIN_READINGS_OF_A_STEP and DAY % shortest[run] == 0:
+            uneven = 0
+            for at in range(first + 1, stop):
+                uneven += (starts[places[at]] - starts[places[at - 1]]) % shortest[run] != 0
+            steps[run] = finest if uneven else shortest[run]
+    return steps, shortest
 
 
 @kernel
 def _carry_on(steps: Ints, meters: Ints, shortest: Ints) -> None:
-    for day in range(1, len(steps)):
-        if not steps[day] and meters[day] == meters[day - 1] and steps[day - 1] <= shortest[day]:
-            steps[day] = steps[day - 1]
+    """Give each day with no step that of its meter's day before, or else after, if its readings allow."""
+    last = len(steps) - 1
+    for first, stop, way in ((1, last + 1, 1), (last - 1, -1, -1)):
+        for day in range(first, stop, way):
+            if not steps[day] and meters[day] == meters[day - way] and steps[day - way] <= shortest[day]:
+                steps[day] = steps[day - way]
 
 
 @kernel
@@ -121,12 +133,7 @@ def fill(
             if value != value:
                 continue
             if pool.is_register:
-                length = instants[places[at + 1]] - instants[place]
-                if pool.loose or pool.step == DAY:
-                    length = pool.step if length <= pool.step + HOUR * (not pool.loose) else np.inf
-                else:
-                    length = np.rint(length / own_steps[day]) * own_steps[day]
-                length = np.inf if starts[place] % pool.step + length > pool.step else length
+                length = _span(instants[places[at + 1]] - instants[place], length, starts[place], pool)
             if length > pool.step:
                 too_long += 1
                 continue
@@ -142,3 +149,11 @@ def fill(
                 row[slot], repeated = row[slot] * pool.step / covered[slot], repeated + (not pool.loose)
         totals[series] = total
     return totals, repeated, too_long
+
+
+@inlined
+def _span(gap: float, own_step: float, start: int, pool: Pool) -> float:
+    """Return how much of its slot a register's gain covers, or infinity if it runs past the slot's end."""
+    # Irregular readings straddle the slots. Rounding lets a day have 23 or 25 hours.
+    length = max(gap, pool.step) if pool.loose else np.rint(gap / own_step) * own_step
+    return length if start % pool.step + length <= pool.step else np.inf

@@ -19,9 +19,11 @@ PER_KILO = {"Wh": 1e3, "W": 1e3, "kWh": 1.0, "kW": 1.0, "MWh": 1e-3, "MW": 1e-3}
 # A register may fall now and then, when it drops out or is replaced. A load falls about as often as it rises.
 MAX_FALLS_PER_RISE = 0.03
 # A load can rise for a morning, but hardly for this many readings.
-LONG_RISE = 24
+LONG_RISE, LONG_RAMP = 24, 96
 # A register that has run for a while stands far above what it gains in one reading, and so shows sooner.
 HIGH_LEVEL, SHORT_RISE = 100, 8
+# One odd meter among many is no reason to refuse a file.
+MIN_REGISTER_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,20 @@ def named_unit(scan: Scan, options: ReadOptions) -> Unit | None:
     """Return the unit from the options, else from the rows, the header, or the lines around the header."""
     in_rows = scan.units()
     in_header = _units(scan.columns.values)
-    # A lone W or MW in a sentence may be anything.
-    in_preamble = _units(
-        cell for cell in scan.table.preamble if len(cell) < 12 or "watt" in cell.lower() or "Wh" in cell or "kW" in cell
-    )
+    in_preamble = _units(filter(_may_name_the_unit, scan.table.preamble))
     if len(units := in_rows or in_header) > 1:
         raise InputError(f"The values are in several units: {listed(sorted(units))}. Send one at a time.")
     if options.unit is None and not units and len(in_preamble) > 1:
         raise InputError(f"The file names several units: {listed(sorted(in_preamble))}. Choose with `unit`.")
     return options.unit or next(iter(units or in_preamble), None)
+
+
+def _may_name_the_unit(cell: str) -> bool:
+    """Tell `Unit: W` from an address, the power of a contract, or a total."""
+    unit, parts = words.unit_in(cell), words.plain(cell[:200]).split()
+    if unit is None or any(part.isdigit() for part in parts):
+        return False
+    return unit.endswith("h") or len(parts) == 1 or words.says(words.UNIT_COLUMN, cell)
 
 
 def _units(texts: Iterable[str]) -> set[Unit]:
@@ -75,25 +82,23 @@ def find_quantity(readings: Readings, scan: Scan, options: ReadOptions, report: 
 
 
 def _kind_by_values(readings: Readings, report: Report) -> Kind:
-    rises, falls, levels, least, most = _trends(readings.offsets, readings.values).T
-    rising = falls <= np.maximum(MAX_FALLS_PER_RISE * rises, rises >= SHORT_RISE) * (rises > 0)
-    high = (
-        rising
-        & (rises >= SHORT_RISE)
-        & (levels > HIGH_LEVEL * least)
-        & (falls <= MAX_FALLS_PER_RISE * rises + (rises > LONG_RISE))
-    )
-    # Values that count 1, 2, 3 for a day or two are a test pattern more often than a register.
-    long = rising & (rises >= np.where(np.isclose(least, most), 4 * LONG_RISE, LONG_RISE))
+    rises, falls, levels, mean_rises, top_rises = _trends(readings.offsets, readings.values).T
+    rising = falls <= MAX_FALLS_PER_RISE * rises + (rises >= LONG_RISE)
+    high = rising & (rises >= SHORT_RISE) & (levels > HIGH_LEVEL * mean_rises)
+    # Values that count 1, 2, 3 from nothing are a ramp more often than a register, unless they go on for days.
+    long = rising & (rises >= np.where(np.isclose(mean_rises, top_rises), LONG_RAMP, LONG_RISE))
     moves = rises + falls
-    if moves[high].sum() > 0.5 * moves.sum() and not (~rising & (moves >= LONG_RISE) & (falls > rises / 2)).any():
+    any_load = ((moves >= LONG_RISE) & (falls > rises / 2)).any()
+    if moves[high].sum() > moves.sum() / 2 and not any_load:
         report.notes.append("The values only rise, so they are read as a register. `kind=energy` overrides that.")
         return "cumulative"
-    if moves[high | long].sum() > 0.1 * moves.sum():
+    if moves[high | long].sum() > MIN_REGISTER_SHARE * moves.sum():
         raise InputError(
             f"The values of {readings.meters[np.argmax(high | long)]!r:.60} only rise, as those of a register do. "
             "Pass `kind=cumulative` if they are one, or `kind=energy` if not."
         )
+    if (high | long).any():
+        report.notes.append(f"The values of {listed(list(readings.meters[high | long]))} only rise, like a register.")
     return "energy"
 
 

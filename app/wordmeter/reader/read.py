@@ -17,7 +17,6 @@ from wordmeter.errors import InputError, summarize
 from wordmeter.reader.bare import read_bare
 from wordmeter.reader.columnar import columnar_format, open_columnar, open_frame
 from wordmeter.reader.columns import find_columns
-from wordmeter.reader.dates import counts_from_epoch
 from wordmeter.reader.delimited import delimited_table
 from wordmeter.reader.dialect import HEAD_LINES, Dialect, sniff
 from wordmeter.reader.documents import is_json, open_json
@@ -38,6 +37,7 @@ UNSUPPORTED = {
 }
 # A table of readings with no header has a meter, a time, a value and little else. Anything wider is a series.
 MAX_LONG_WIDTH = 4
+UNIX_TIME = re.compile(r"[12]\d{9}(\d{3})?")
 
 
 def read_file(path: Path, options: ReadOptions, *, max_bytes: int = MAX_BYTES) -> tuple[Batch, Report]:
@@ -107,9 +107,7 @@ def _has_columns(dialect: Dialect, options: ReadOptions) -> bool:
     if options.time_column or options.value_column or options.keep or options.group_column:
         return True
     row = dialect.rows[0]
-    timed = len(row) <= MAX_LONG_WIDTH and any(
-        cell.isdigit() and len(cell) < 20 and int(cell) > 1e9 and counts_from_epoch(int(cell)) for cell in row[:-1]
-    )
+    timed = len(row) <= MAX_LONG_WIDTH and any(UNIX_TIME.fullmatch(cell) for cell in row[:-1])
     return dialect.dated or timed or tags not in ([], ["1"], [NO_LABEL])
 
 

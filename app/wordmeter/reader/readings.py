@@ -11,7 +11,7 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints
 from wordmeter.reader import ordering
 from wordmeter.reader import vocabulary as words
-from wordmeter.reader.dates import COLUMNS, JOINT, parse_dates
+from wordmeter.reader.dates import COLUMNS, DAY, HOUR, JOINT, parse_dates
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
@@ -23,6 +23,8 @@ ONLY_METER = "meter"
 """The name of the meter in a file with no id column."""
 # A totals row or a stray one may lack a time or a meter. More than this, and the file means something by it.
 MAX_STRAYS, MAX_STRAY_SHARE = 3, 0.02
+# Enough rows to hold a day of each of 100,000 meters.
+JUDGED_ROWS = 5_000_000
 
 
 @dataclass
@@ -61,7 +63,7 @@ def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
     texts, codes = _times(scan, len(meters))
     if width > 1:
         meters = np.repeat(meters, width)
-    stamps, places, dated = _stamps(scan, texts, codes, values, options, report)
+    stamps, places, dated = _stamps(scan, texts, codes, meters, values, options, report)
     counts, usable, broken, strays = ordering.survey(meters, codes, places, values, len(names))
     for origin in np.sort(broken[(broken >= 0) & (usable | ~usable.any())])[:1]:
         raise scan.unreadable(origin // width)
@@ -112,7 +114,7 @@ def _times(scan: Scan, n_rows: int) -> tuple[pl.Series, Codes]:
 
 
 def _stamps(
-    scan: Scan, texts: pl.Series, codes: Codes, values: Floats, options: ReadOptions, report: Report
+    scan: Scan, texts: pl.Series, codes: Codes, meters: Codes, values: Floats, options: ReadOptions, report: Report
 ) -> tuple[Stamps, Codes, bool]:
     """Return the stamps, the place of each time's code among them, and whether they are dates."""
     first_use = ordering.first_uses(codes, values, len(texts))
@@ -121,6 +123,11 @@ def _stamps(
     dated = dates["clock"].null_count() < len(dates) or numbers.null_count() == len(numbers)
     if not dated:
         dates = dates.select(COLUMNS).with_columns(clock=numbers.set(~numbers.is_finite().fill_null(True), None))
+    if all(words.says(words.UTC, name) for name in scan.columns.times[-1:] or [""]):
+        dates = dates.with_columns(pl.col("offset").fill_null(0))
+    if len(scan.columns.times) > 1 and _midnight_closes_its_date(dates, codes, meters):
+        at_midnight = pl.col("clock") % DAY == 0
+        dates = dates.with_columns(clock=pl.col("clock") + DAY * at_midnight, day_end=at_midnight)
     hourly = any(words.says(words.HOUR, name) for name in scan.columns.times)
     stamps, places = order_stamps(
         dates.with_columns(used=first_use >= 0), options.timezone if dated else None, hourly=hourly
@@ -136,6 +143,16 @@ def _stamps(
             "Write it as 2024-01-31 18:30, or check `time_column` and `dayfirst`."
         )
     return stamps, places, dated
+
+
+def _midnight_closes_its_date(dates: pl.DataFrame, codes: Codes, meters: Codes) -> bool:
+    """Return whether the first meter goes from 23:30 on to 00:00 of the same date, which then means 24:00."""
+    own = codes[:JUDGED_ROWS][meters[:JUDGED_ROWS] == meters[0]]
+    clock = dates["clock"].to_numpy()[own]
+    moves = np.diff(clock)
+    onto_midnight = moves[clock[1:] % DAY == 0]
+    wraps = (onto_midnight > -DAY) & (onto_midnight <= HOUR - DAY)
+    return bool(len(wraps) and wraps.all() and np.count_nonzero(moves > 0) > 0.9 * len(moves))
 
 
 def _put_in_order(readings: Readings, scan: Scan, options: ReadOptions, report: Report) -> None:
@@ -170,8 +187,13 @@ def _conflict(readings: Readings, first: int, second: int, scan: Scan, options: 
     (row, cells), (other_row, other_cells) = (scan.row(origin) for origin in origins)
     differing = [name for name in cells if cells[name] != other_cells[name] and name not in columns.needed()]
     clock = readings.stamps.clock[readings.places[first]]
-    in_small_hours = readings.dated and clock % 86_400 <= 4 * 3600
-    if options.timezone is None and in_small_hours and pl.select(may_be_clock_change(pl.lit(clock))).item():
+    in_small_hours = readings.dated and clock % DAY <= 4 * HOUR
+    if (
+        options.timezone is None
+        and in_small_hours
+        and differing != [BLOCK]
+        and pl.select(may_be_clock_change(pl.lit(clock))).item()
+    ):
         advice = "If the clocks went back then, pass `timezone`, such as `timezone=Europe/Brussels`. "
     else:
         advice = ""

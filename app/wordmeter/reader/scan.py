@@ -1,6 +1,6 @@
 """One pass over a table that keeps only numbers: a code for each text cell, and the values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -45,6 +45,7 @@ class Scan:
     def __init__(self, table: Table, columns: Columns, options: ReadOptions, report: Report) -> None:
         self.table, self.columns = table, columns
         self.numbers = Numbers(options.missing, report.separator)
+        parts: dict[str, Sequence[str | None]]
         parts = {"id": columns.ids, "time": columns.times, "label": [columns.label], "group": [columns.group]}
         wanted = {part: [name for name in names if name] for part, names in parts.items() if any(names)}
         self.coded = {part: Coded() for part in wanted}

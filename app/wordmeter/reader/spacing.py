@@ -82,9 +82,7 @@ def find_stamp(
 
 def make_grid(readings: Readings, step: int, phase: float | None, stamp: Stamp) -> Grid:
     """Place the stamps on a step's grid. With no phase, they are irregular, and fall where they may."""
-    clock = readings.stamps.clock
-    if stamp == "end":
-        clock = _clock_just_before(clock, readings.stamps.instant)
+    clock = readings.stamps.closing if stamp == "end" else readings.stamps.clock
     if phase is None:
         steps = np.ceil(clock / step) - 1 if stamp == "end" else clock // step
         return Grid(step, steps.astype(np.int64) * step, loose=True)
@@ -92,14 +90,6 @@ def make_grid(readings: Readings, step: int, phase: float | None, stamp: Stamp) 
     shift = step if step == DAY and phase < -MINUTE else 0
     steps = np.rint((clock - phase - shift) / step).astype(np.int64) - (stamp == "end")
     return Grid(step, np.where(_on_grid(clock - phase, step), steps * step, OFF_GRID))
-
-
-def _clock_just_before(clock: Floats, instant: Floats) -> Floats:
-    """Return the times as the clock showed them just before, which differs at the moment that it changes."""
-    changes, gaps = np.diff(clock - instant), np.diff(instant)
-    # Times that share an instant come from meters in different zones, and show no change.
-    at_change = (abs(changes) > MINUTE) & (gaps > 0) & (gaps <= HOUR) & (gaps > 0).all()
-    return clock - np.r_[0, np.where(at_change, changes.round(), 0)]
 
 
 def _phase(clock: Floats, uses: Ints, step: int) -> float:

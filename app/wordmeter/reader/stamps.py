@@ -26,6 +26,8 @@ class Stamps:
     """Seconds since 1970 on the local clock."""
     instant: Floats
     """Seconds on a clock that never changes."""
+    closing: Floats
+    """The time as the end of an interval, which differs from `clock` at the moment that the clocks change."""
     twin: Codes
     """Where a time with no offset comes round again, because the clocks went back. Else `NO_CODE`."""
     shown: Stamp | None = None
@@ -54,7 +56,7 @@ def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tupl
     _pair_closing_times(twin, clock, instant)
     places = np.full(len(dates), NO_CODE, np.int32)
     places[frame["code"].to_numpy()] = ranks[: len(frame)]
-    return Stamps(clock, instant, twin, shown, fixed), places
+    return Stamps(clock, instant, _closing(clock, instant, zone), twin, shown, fixed), places
 
 
 def local_clock(dates: pl.DataFrame, zone: str | None) -> pl.Series:
@@ -102,6 +104,17 @@ def _instants(frame: pl.DataFrame, zone: str | None) -> tuple[Floats, Floats]:
     second = first + (early - pl.col("late")).fill_null(0)
     frame = frame.select("at", first=pl.coalesce(given, first), second=pl.coalesce(given, second)).sort("at")
     return frame["first"].to_numpy(), frame["second"].to_numpy()
+
+
+def _closing(clock: Floats, instant: Floats, zone: str | None) -> Floats:
+    changes, gaps = np.diff(clock - instant, prepend=np.nan), np.diff(instant, prepend=np.nan)
+    if zone and len(clock):
+        # The first time has none before it to show a change, so the zone is asked.
+        shown = local_clock(pl.DataFrame({"clock": instant[:1] - 1, "offset": 0.0}), zone)[0]
+        changes[0], gaps[0] = clock[0] - 1 - shown, 1
+    # Times that share an instant come from meters in different zones, and show no change.
+    at_change = (abs(changes) > MINUTE) & (gaps <= HOUR) & (gaps != 0).all()
+    return clock - np.where(at_change, changes.round(), 0)
 
 
 def _pair_closing_times(twin: Codes, clock: Floats, instant: Floats) -> None:

@@ -53,8 +53,8 @@ class Table:
     def sample(self, name: str) -> pl.Series:
         """Return some of a column's first cells as text, with no empty ones."""
         cells = self.head[name].drop_nulls()
-        cells = tidy(cells.gather_every(len(cells) // SAMPLE_ROWS + 1))
-        return cells.drop_nulls()
+        # Every nth row could fall on one time of day, or on one of two alternating registers.
+        return tidy(cells.sample(min(len(cells), SAMPLE_ROWS), seed=0)).drop_nulls()
 
     def find(self, wanted: str, option: str) -> str:
         """Return the column that an option means, whatever its letter case and spacing."""
@@ -88,9 +88,8 @@ class Coder:
         """Return each cell's code."""
         if cells.dtype != pl.String:
             distinct = cells.unique()
-            return self(as_text(distinct))[
-                cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()
-            ]
+            which = cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()
+            return self(as_text(distinct)).take(which)
         top = cells.head(100)
         if top.rle().len() < len(top) / 4:
             runs = cells.rle().struct
@@ -133,11 +132,12 @@ def joined(chunk: pl.DataFrame, names: Sequence[str], joint: str) -> pl.Series:
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """Return column names with the empty and the repeated ones numbered."""
+    """Return column names with the empty, the repeated and the unusable ones numbered."""
     seen: dict[str, None] = {}
     for number, given in enumerate(names, start=1):
         name = given or f"unnamed {number}"
-        while name in seen:
+        # Polars takes `*` and `^...$` for patterns.
+        while name in seen or name == "*" or (name.startswith("^") and name.endswith("$")):
             name += f" ({number})"
         seen[name] = None
     return list(seen)

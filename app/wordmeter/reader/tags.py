@@ -12,7 +12,7 @@ from wordmeter.kernels import Floats, Ints, kernel
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.table import NO_CODE, Codes
-from wordmeter.series.batch import Batch, offsets_of
+from wordmeter.series.batch import TAGS, Batch, offsets_of
 
 
 def tag_series(batch: Batch, scan: Scan, report: Report, origins: Codes, bounds: Ints) -> Batch:
@@ -49,13 +49,13 @@ def as_labels(names: NDArray[np.object_], codes: NDArray[Any]) -> NDArray[Any]:
     numbers = texts.cast(pl.Float64, strict=False).to_numpy()
     whole = (abs(numbers[used]) < 1e15).all() and not (numbers[used] % 1).any()
     if whole and not texts.gather(used).str.contains(r"^0\d").any():
-        return np.nan_to_num(numbers[codes], posinf=0, neginf=0).astype(np.int64)
-    return names[codes]
+        return np.asarray(numbers[np.where(codes == NO_CODE, used[0], codes)], np.int64)
+    return names.take(codes)
 
 
 def without_empty(batch: Batch, report: Report, wanted: NDArray[np.bool_] | bool = True) -> Batch:
     """Return the wanted series that have a reading, and count the others."""
-    kept = _has_reading(batch.values, batch.offsets) & wanted
+    kept = has_reading(batch.values, batch.offsets) & wanted
     if not kept.any():
         raise InputError("No series has a reading. Check `value_column`, `kind` and `step`.")
     report.series_left_out += int(np.count_nonzero(~kept))
@@ -63,14 +63,14 @@ def without_empty(batch: Batch, report: Report, wanted: NDArray[np.bool_] | bool
         return batch
     # `Batch.take` would make index arrays of several times the batch's size.
     points = np.repeat(kept, batch.lengths)
-    per_series = ("ids", "labels", "groups", "starts", "totals")
-    tags = {tag: entries[kept] for tag in per_series if (entries := getattr(batch, tag)) is not None}
+    tags = {tag: entries[kept] for tag in TAGS if (entries := getattr(batch, tag)) is not None}
     times = None if batch.times is None else batch.times[points]
     return replace(batch, values=batch.values[points], offsets=offsets_of(batch.lengths[kept]), times=times, **tags)
 
 
 @kernel
-def _has_reading(values: Floats, offsets: Ints) -> NDArray[np.bool_]:
+def has_reading(values: Floats, offsets: Ints) -> NDArray[np.bool_]:
+    """Return which series have a value that is not a gap."""
     found = np.zeros(len(offsets) - 1, np.bool_)
     for series in range(len(found)):
         for value in values[offsets[series] : offsets[series + 1]]:

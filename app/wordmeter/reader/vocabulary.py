@@ -24,18 +24,19 @@ TIME = _any_of(
 HOUR = _any_of("hour hours hr he hora ora heure uur stunde")
 START = _any_of("start* begin* from van von ab debut inicio desde inizio dalle fra")
 END = _any_of("end ends ending ended endtime enddate ende he to until till tot bis fin fine hasta alle")
-DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
+DATE_PARTS = ("year", "month", "day", "hour", "minute")
 VALUE = _any_of(
     "kwh wh mwh kw w mw watt* kilowatt* value* val reading* energ* consum* consommation usage use used load "
     "power demand volume quantity *verbrauch verbruik *wert waarde valeur valor valore import* export* "
-    "generat* produc* solar pv net offtake injection delivered received puissance leistung"
+    "generat* produc* elec* gas solar pv net offtake injection delivered received puissance leistung"
 )
+MONEY = _any_of("cost* price* charges rate eur gbp usd pence cents kosten preis prix precio")
 NOT_VALUE = _any_of(
-    "cost* price* charge* amount eur gbp usd pence cents kosten prix precio temp temperature humidity "
+    "temp temperature humidity "
     "volt voltage current frequency factor kvarh kvar varh reactive status quality flag* estimated code "
     "year month day weekday week duration length minutes seconds unnamed row latitude longitude co2"
 )
-LABEL = _any_of("label labels class target y category group cluster fold split")
+LABEL = _any_of("label labels class target category group cluster fold split")
 CHANNEL = _any_of(
     "*type* register channel direction flow unit units uom status* quality flag* tariff rate method* metodo "
     "description note* comment* source zone timezone tz block"
@@ -43,6 +44,7 @@ CHANNEL = _any_of(
 UNIT_COLUMN = _any_of("unit units uom eenheid einheit unite unidad unita")
 IMPORT = _any_of("import* offtake afname consum* consommation *bezug delivered levering soutirage prelievo prelevata")
 EXPORT = _any_of("export* inject* *einspeisung received teruglevering generat* produc* immissione immessa feed")
+UTC = _any_of("utc gmt")
 POWER = _any_of("power puissance leistung vermogen potencia potenza")
 CUMULATIVE = _any_of("cumul* accumulated kumul* zahlerstand meterstand*")
 NULLS = frozenset(
@@ -72,7 +74,7 @@ MONTHS = {
 def plain(name: str) -> str:
     """Return a name as lower-case words with no accents: `Zählerstand_kWh` gives `zahlerstand kwh`."""
     letters = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
-    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"kW(h?)", r" kw\1", letters))
+    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"(?<!pea)kW(h?)", r" kw\1", letters))
     return " ".join(re.findall(r"[^\W\d_]+|\d+", parted.lower()))
 
 
