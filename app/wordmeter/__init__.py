@@ -4,14 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wordmeter.hcw import HCW
+    from wordmeter.reader.read import read_series
     from wordmeter.sax import SAX
     from wordmeter.saxo import SAXO, Hybrid
     from wordmeter.series import Batch
 
-__all__ = ["SAX", "SAXO", "Batch", "Hybrid"]
+__all__ = ["HCW", "SAX", "SAXO", "Batch", "Hybrid", "read_series"]
 
 # Each name is imported on first use, so that the command line starts without numba and scikit-learn.
-_HOMES = {"SAX": "sax", "SAXO": "saxo", "Hybrid": "saxo", "Batch": "series"}
+_HOMES = {
+    "HCW": "hcw",
+    "read_series": "reader.read",
+    "SAX": "sax",
+    "SAXO": "saxo",
+    "Hybrid": "saxo",
+    "Batch": "series",
+}
 
 
 def __getattr__(name: str) -> object:

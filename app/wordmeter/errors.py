@@ -26,6 +26,22 @@ class ConflictError(WordmeterError):
     """The change would break something that is in use."""
 
 
+class BusyError(WordmeterError):
+    """There is too much work already. The same request can succeed later."""
+
+
+class UnknownCallerError(WordmeterError):
+    """The request needs a valid API key."""
+
+
+class ForbiddenError(WordmeterError):
+    """The caller may not do this."""
+
+
+class StorageError(WordmeterError):
+    """The database or the file storage is full or out of reach."""
+
+
 class DamagedError(WordmeterError):
     """Something stored cannot be read back."""
 

@@ -52,9 +52,7 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
     def checked_params(self) -> dict[str, Any]:
         """Return the parameters as plain Python values, or say what is wrong with them."""
         params = {field.name: getattr(self, field.name) for field in fields(self)}
-        plain = {
-            name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()
-        }
+        plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()}
         try:
             return self.params_model().model_validate(plain, strict=True).model_dump()
         except ValidationError as error:
@@ -63,6 +61,10 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
     def check(self, batch: Batch) -> None:
         """Refuse, quickly and with the cause, what `fit` could not learn from."""
         self.checked_params()
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Load, or compile, every kernel that using a model of this kind can need."""
 
     def restore(self, state: State) -> Self:
         """Take on what `fit` learned, here or elsewhere."""

@@ -82,8 +82,5 @@ def interval_summaries(values: Floats, bounds: Floats, side: Literal["left", "ri
     parts = bounds.searchsorted(values, side)
     members = (values[parts == part] for part in range(len(bounds) + 1))
     return np.array(
-        [
-            summary_of(own if len(own) else bounds[max(part - 1, 0) : part + 1])
-            for part, own in enumerate(members)
-        ]
+        [summary_of(own if len(own) else bounds[max(part - 1, 0) : part + 1]) for part, own in enumerate(members)]
     )

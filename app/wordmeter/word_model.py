@@ -3,7 +3,8 @@
 import warnings
 from abc import abstractmethod
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Self
+from itertools import product
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 from pydantic import Field
@@ -19,15 +20,11 @@ from wordmeter.series.moments import Normalization, Normalizer
 from wordmeter.words import GAP, WordsLike, to_symbols, to_words
 
 MAX_WORD_SIZE = 4096
-NO_STRUCTURE = (
-    "No structure was found: the series differ by no more than chance, so they all get the same word."
-)
+NO_STRUCTURE = "No structure was found: the series differ by no more than chance, so they all get the same word."
 
 Normalize = Annotated[
     Normalization,
-    Field(
-        description="Bring values to mean 0 and deviation 1 in each series, over the data set, or not at all."
-    ),
+    Field(description="Bring values to mean 0 and deviation 1 in each series, over the data set, or not at all."),
 ]
 
 
@@ -51,6 +48,21 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
         if not self.structured_:
             warnings.warn(NO_STRUCTURE, NoStructureWarning, stacklevel=2)
         return self
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Encode a series in each form that time can take, with a model made by hand."""
+        stamps = np.array([[0, 1, 2, 4]], "datetime64[m]")
+        bare, dated = as_batch([[0.0, 1.0, 2.0, np.nan]]), Batch.of([[0.0, 1.0, 2.0, 3.0]], timestamps=stamps)
+        for batch, mode in product((bare, dated), ("series", "none")):
+            model = cls._smallest(batch, scales_of(batch, Normalizer(cast("Normalization", mode))))
+            model.domain_.out_of_range(model.accept(batch))
+            model.transform(batch)
+
+    @classmethod
+    @abstractmethod
+    def _smallest(cls, batch: Batch, scales: State) -> "WordModel":
+        """Return a fitted model of one position that takes the batch, without the kernels that learning needs."""
 
     def restore(self, state: State) -> Self:
         """Take on what `fit` learned, here or elsewhere."""

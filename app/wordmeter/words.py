@@ -35,9 +35,7 @@ def to_symbols(words: WordsLike, alphabet_sizes: NDArray[np.integer]) -> Symbols
     given = np.asarray(words)
     if given.dtype.kind in "UO":
         rows = [[_SYMBOLS.get(letter, -1) for letter in word] for word in given.ravel()]
-        symbols = (
-            np.array(rows).reshape(*given.shape, -1) if len({len(row) for row in rows}) == 1 else given[:0]
-        )
+        symbols = np.array(rows).reshape(*given.shape, -1) if len({len(row) for row in rows}) == 1 else given[:0]
     else:
         symbols = given
     if symbols.shape[-1:] != alphabet_sizes.shape or symbols.dtype.kind not in "iu":
@@ -45,9 +43,7 @@ def to_symbols(words: WordsLike, alphabet_sizes: NDArray[np.integer]) -> Symbols
     unknown = (symbols != GAP) & ((symbols < 0) | (symbols >= alphabet_sizes))
     if unknown.any():
         position = np.argwhere(unknown)[0, -1]
-        raise InputError(
-            f"Position {position} has only the letters a to {LETTERS[alphabet_sizes[position] - 1]}."
-        )
+        raise InputError(f"Position {position} has only the letters a to {LETTERS[alphabet_sizes[position] - 1]}.")
     return symbols.astype(np.uint8)
 
 

@@ -1,0 +1,1 @@
+"""The worker: it takes jobs from a queue, and runs each in a child process under a lease."""

@@ -75,9 +75,7 @@ def evaluate(
     symbols = {model.kind: model.transform(batch) for model in models}
     sizes = {model.kind: int(model.alphabet_sizes_.max()) for model in models}
     symbols["equal_frequency"] = _bin_columns(batch, train_rows, np.quantile)
-    symbols["equal_width"] = _bin_columns(
-        batch, train_rows, lambda own, shares: own.min() + shares * np.ptp(own)
-    )
+    symbols["equal_width"] = _bin_columns(batch, train_rows, lambda own, shares: own.min() + shares * np.ptp(own))
 
     methods = {
         name: Score(
@@ -90,9 +88,7 @@ def evaluate(
         for name, own in symbols.items()
     }
     n_unlabelled = len(batch) - len(train_rows) - len(test_rows)
-    return Evaluation(
-        n_train=len(train_rows), n_test=len(test_rows), n_unlabelled=n_unlabelled, methods=methods
-    )
+    return Evaluation(n_train=len(train_rows), n_test=len(test_rows), n_unlabelled=n_unlabelled, methods=methods)
 
 
 def split(batch: Batch, random_state: int) -> tuple[NDArray[Any], Ints, Ints]:
@@ -129,9 +125,7 @@ def naive_bayes_auc(symbols: Symbols, labels: NDArray[Any], train: Ints, test: I
         numbers = np.full(GAP + 1, len(known))
         numbers[known] = np.arange(len(known))
         categories[:, position] = numbers[column]
-    bayes = CategoricalNB(min_categories=categories[train].max(axis=0) + 2).fit(
-        categories[train], labels[train]
-    )
+    bayes = CategoricalNB(min_categories=categories[train].max(axis=0) + 2).fit(categories[train], labels[train])
     joint, total = bayes.predict_joint_log_proba(categories[test]), 0.0
     for label in np.unique(labels[test]):
         own, truth = bayes.classes_ == label, labels[test] == label
@@ -146,9 +140,7 @@ def _bin_columns(batch: Batch, train: Ints, cut: Callable[[Floats, Floats], Floa
     lengths, shares = batch.lengths, np.arange(1, BASELINE_BINS) / BASELINE_BINS
     symbols = np.full((len(batch), lengths.max()), GAP, np.uint8)
     for column in range(symbols.shape[1]):
-        values = np.where(
-            column < lengths, batch.values.take(batch.offsets[:-1] + column, mode="clip"), np.nan
-        )
+        values = np.where(column < lengths, batch.values.take(batch.offsets[:-1] + column, mode="clip"), np.nan)
         seen = ~np.isnan(values)
         if seen[train].any():
             symbols[seen, column] = cut(values[train][seen[train]], shares).searchsorted(values[seen])

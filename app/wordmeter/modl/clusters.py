@@ -172,9 +172,7 @@ def _split(tally: Tally, labels: Labels, share: float, seed: int) -> Clusters:
 
 
 @kernel
-def _reassign(
-    tally: Tally, clusters: Clusters, rivals: Labels, temperatures: Floats, hopeless: float
-) -> None:
+def _reassign(tally: Tally, clusters: Clusters, rivals: Labels, temperatures: Floats, hopeless: float) -> None:
     """Sweep once per temperature, moving each series to one of its rivals by the Metropolis rule."""
     labels = clusters.labels
     undecided = _shuffled(len(labels))
@@ -196,9 +194,7 @@ def _reassign(
                 continue
             undecided[kept] = series
             kept += 1
-            if lowest < -MIN_GAIN or (
-                temperature > 0 and np.random.random() < math.exp(-lowest / temperature)
-            ):
+            if lowest < -MIN_GAIN or (temperature > 0 and np.random.random() < math.exp(-lowest / temperature)):
                 _move(tally, clusters, series, rivals[series, choice])
                 rivals[series, choice] = home
         undecided = undecided[:kept]

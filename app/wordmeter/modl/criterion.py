@@ -55,9 +55,7 @@ def count_cells(points: Points, labels: Labels, cuts: Cuts) -> Ints:
     shape = (int(labels.max()) + 1, len(cuts[TIME]) - 1, len(cuts[VALUE]) - 1)
     time, value = points.axes
     counts = np.zeros(shape, np.int64)
-    _count(
-        points.offsets, labels, locate(time.levels, parts_of(cuts[TIME]), value.levels, cuts[VALUE]), counts
-    )
+    _count(points.offsets, labels, locate(time.levels, parts_of(cuts[TIME]), value.levels, cuts[VALUE]), counts)
     return counts
 
 

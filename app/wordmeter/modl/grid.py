@@ -80,10 +80,12 @@ def cocluster(
         range(1, min(n_values, int(max_value_intervals or n_values)) + 1),
     )
     rng = np.random.default_rng(random_state)
-    for done, best in Search(points, int(max_clusters or len(present)), allowed, effort, rng).run():
+    search = Search(points, int(max_clusters or len(present)), allowed, effort, rng)
+    for step, (done, best) in enumerate(search.run()):
         if progress:
             progress(done, best.cost)
-        if time.monotonic() > deadline:
+        # Step 0 is the grid of one cell, so even a spent budget gets one real step.
+        if step and time.monotonic() > deadline:
             break
     return _grid(points, present, best)
 

@@ -44,9 +44,7 @@ def recut(
     """Return better cuts for one axis, with a number of intervals that is allowed."""
     axis, across, old = points.axes[along], cuts[1 - along], cuts[along]
     n_classes = (int(labels.max()) + 1) * (len(across) - 1)
-    sweep = Sweep(
-        axis.starts, locate(axis.series, labels, axis.across, across), n_classes, points.log_factorial
-    )
+    sweep = Sweep(axis.starts, locate(axis.series, labels, axis.across, across), n_classes, points.log_factorial)
     places = _places(axis, old, rng)
     baseline = np.searchsorted(old, places, side="right") - 1
     # A new interval may cover about two old ones.
@@ -161,11 +159,7 @@ def _slide(sweep: Sweep, cuts: Ints) -> None:
             while low < at + step < high:
                 change += _hand_over(sweep, min(at, at + step), giver, taker)
                 at += step
-                cost = (
-                    change
-                    + log_factorial[starts[at] - starts[low]]
-                    + log_factorial[starts[high] - starts[at]]
-                )
+                cost = change + log_factorial[starts[at] - starts[low]] + log_factorial[starts[high] - starts[at]]
                 if cost < lowest - MIN_GAIN:
                     cuts[cut], lowest = at, cost
                 elif cost > lowest + PATIENCE and (at - origin) * step > 0:

@@ -104,18 +104,14 @@ class Search:
             size = self._clip(max(2, size), along)
             cuts[along] = respace(self.points.axes[along], cuts[along], size, self.rng.random() - 0.5)
         tilt = self.rng.normal(0, SPREAD * strength, 3)
-        shaken = self._improve(
-            grid.labels, (cuts[TIME], cuts[VALUE]), np.exp(tilt - tilt.mean()), 0.7, TEMPERATURE
-        )
+        shaken = self._improve(grid.labels, (cuts[TIME], cuts[VALUE]), np.exp(tilt - tilt.mean()), 0.7, TEMPERATURE)
         return self._score(*self._improve(*shaken, np.ones(3), 0.35, TEMPERATURE * strength))
 
     def _improve(
         self, labels: Labels, cuts: Cuts, weights: np.ndarray, split_share: float, temperature: float
     ) -> tuple[Labels, Cuts]:
         """Improve the clusters, then each axis. The weights scale the prior for time, value and clusters."""
-        labels = self._recluster(
-            tally_series(self.points, cuts), labels, split_share, temperature, weights[2]
-        )
+        labels = self._recluster(tally_series(self.points, cuts), labels, split_share, temperature, weights[2])
         for along in (TIME, VALUE) if self.rng.random() < 0.5 else (VALUE, TIME):
             if self.allowed[along][-1] > 1:
                 allowed, weight = self.allowed[along], weights[along]

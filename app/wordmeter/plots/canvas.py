@@ -28,9 +28,14 @@ def new_figure(title: str, subtitle: str) -> Figure:
     """Return a titled figure. It is not pyplot's, so it needs no screen and no closing."""
     figure = Figure(figsize=(WIDTH, HEIGHT), dpi=DPI)
     figure.set_layout_engine("constrained", rect=(0.005, 0, 0.99, 0.87))
-    figure.text(0.01, 0.95, title, size=14, weight="bold", color=INK, parse_math=False)
-    figure.text(0.01, 0.9, subtitle, size=10, color=FAINT, parse_math=False)
+    figure.text(0.01, 0.95, printable(title), size=14, weight="bold", color=INK, parse_math=False)
+    figure.text(0.01, 0.9, printable(subtitle), size=10, color=FAINT, parse_math=False)
     return figure
+
+
+def printable(text: str) -> str:
+    """Return a user's text without control characters, which would make an SVG invalid."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def render(figure: Figure, format: Literal["svg", "png"]) -> bytes:
@@ -49,7 +54,7 @@ class ValueScale:
         self.rooted = self.low >= 0 and np.median(means) < self.high / 4
         if self.rooted:
             self.low = 0.0
-        self.label = f"Value ({meaning.unit})" if meaning.unit else "Value"
+        self.label = f"Value ({printable(meaning.unit)})" if meaning.unit else "Value"
         self.label += ", square-root scale" if self.rooted else ""
 
     def forward(self, values: Floats) -> Floats:

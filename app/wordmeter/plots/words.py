@@ -30,18 +30,14 @@ def plot_word(model: WordModel, X: SeriesLike) -> Figure:
     symbols, meaning = model.encode(batch), model.describe()
     times, values = model.reading_times(batch), model.normalizer_.apply(batch).values
     chosen = [
-        (at, at.letters[symbol])
-        for at, symbol in zip(meaning.positions, symbols[0], strict=True)
-        if symbol != GAP
+        (at, at.letters[symbol]) for at, symbol in zip(meaning.positions, symbols[0], strict=True) if symbol != GAP
     ]
     extent = [
         *values[~np.isnan(values)],
         *(end for _, letter in chosen for end in (letter.low, letter.high)),
     ] or [0]
     room = (max(extent) - min(extent)) / 12
-    scale = ValueScale(
-        meaning, max(min(extent) - room, 0 if min(extent) >= 0 else -np.inf), max(extent) + room
-    )
+    scale = ValueScale(meaning, max(min(extent) - room, 0 if min(extent) >= 0 else -np.inf), max(extent) + room)
 
     word, name = to_words(symbols)[0], "This series" if batch.ids is None else f"{batch.ids[0]:.40}"
     figure = new_figure(
@@ -60,16 +56,10 @@ def plot_word(model: WordModel, X: SeriesLike) -> Figure:
         width, middle = _width(meaning, position), (position.start + position.end) / 2
         above = {"ha": "center", "transform": axes.get_xaxis_transform()}
         if width > LETTER_WIDTH:
-            axes.text(
-                middle, 1.06, character, size=15 if width > 0.02 else 9, weight="bold", color=INK, **above
-            )
+            axes.text(middle, 1.06, character, size=15 if width > 0.02 else 9, weight="bold", color=INK, **above)
         if width > NOTE_WIDTH and symbol != GAP:
-            axes.text(
-                middle, 1.015, f"level {symbol + 1} of {len(position.letters)}", size=9, color=FAINT, **above
-            )
-    (line,) = axes.plot(
-        times, values, color=ACCENT, marker="." if len(values) <= 100 else "", label="Readings"
-    )
+            axes.text(middle, 1.015, f"level {symbol + 1} of {len(position.letters)}", size=9, color=FAINT, **above)
+    (line,) = axes.plot(times, values, color=ACCENT, marker="." if len(values) <= 100 else "", label="Readings")
     time_axis(axes, meaning)
     keys = [
         line,
@@ -84,9 +74,7 @@ def plot_alphabet(model: WordModel, position: int) -> Figure:
     """Draw the distribution and the share of each letter at one position, counted from 0."""
     meaning = model.describe()
     if not 0 <= position < len(meaning.positions):
-        raise NotFoundError(
-            f"There is no position {position}. They run from 0 to {len(meaning.positions) - 1}."
-        )
+        raise NotFoundError(f"There is no position {position}. They run from 0 to {len(meaning.positions) - 1}.")
     at = meaning.positions[position]
     low, high = min(letter.low for letter in at.letters), max(letter.high for letter in at.letters)
     scale = ValueScale(meaning, low, high + (high - low) / 20)
@@ -126,9 +114,7 @@ def plot_model(model: WordModel) -> Figure:
         tops = np.cumsum([0, *(letter.share for letter in position.letters)])
         levels = [[letter.mean] for letter in position.letters]
         gap = 0.6 if width > LETTER_WIDTH else 0
-        axes.pcolormesh(
-            span, tops, levels, cmap=colours.cmap, norm=colours.norm, edgecolors="white", linewidth=gap
-        )
+        axes.pcolormesh(span, tops, levels, cmap=colours.cmap, norm=colours.norm, edgecolors="white", linewidth=gap)
         for letter, top in zip(position.letters, tops[1:], strict=True):
             if width > LETTER_WIDTH and letter.share > LINE_HEIGHT:
                 text = f"{letter.letter}  {letter.mean:.3g}" if width > NOTE_WIDTH else letter.letter

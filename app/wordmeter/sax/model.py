@@ -23,9 +23,7 @@ from wordmeter.word_model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
 from wordmeter.words import GAP, LETTERS, WordsLike, count_letters, to_symbols
 
 WordSize = Annotated[int, Field(ge=1, le=MAX_WORD_SIZE, description="The number of letters in a word.")]
-AlphabetSize = Annotated[
-    int, Field(ge=2, le=len(LETTERS), description="The number of letters to choose from.")
-]
+AlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The number of letters to choose from.")]
 Breakpoints = Annotated[
     Literal["gaussian", "quantile"],
     Field(description="Cut a standard normal into equally likely letters, or the training set's own levels."),
@@ -57,9 +55,7 @@ class SAX(WordModel):
         """
         self._require_fit()
         if np.min(length) < len(self.alphabet_sizes_):
-            raise InputError(
-                f"length must be the series' number of readings, at least {len(self.alphabet_sizes_)}."
-            )
+            raise InputError(f"length must be the series' number of readings, at least {len(self.alphabet_sizes_)}.")
         one, other = (to_symbols(given, self.alphabet_sizes_) for given in (words, others))
         floors, ceilings = np.full(GAP + 1, -np.inf), np.full(GAP + 1, np.inf)
         floors[1 : len(self.breakpoints_) + 1] = ceilings[: len(self.breakpoints_)] = self.breakpoints_
@@ -91,9 +87,7 @@ class SAX(WordModel):
             levels = paa(batch, self.word_size, normalizer)
             levels = levels[~np.isnan(levels)]
             require_readings(len(levels))
-            breakpoints = frozen(
-                np.quantile(levels, np.arange(1, self.alphabet_size) / self.alphabet_size), np.float64
-            )
+            breakpoints = frozen(np.quantile(levels, np.arange(1, self.alphabet_size) / self.alphabet_size), np.float64)
             summaries = interval_summaries(levels, breakpoints, side="right")
         size = math.ceil(len(batch) * min(1, SHARE_SAMPLE / len(batch.values)))
         rows = np.random.default_rng(0).choice(len(batch), size, replace=False)
@@ -104,6 +98,10 @@ class SAX(WordModel):
             "summaries": summaries,
             "usage": count_letters(symbols, self.alphabet_size),
         }
+
+    @classmethod
+    def _smallest(cls, batch: Batch, scales: State) -> WordModel:
+        return cls().restore(scales | {"breakpoints": np.zeros(1), "usage": np.ones((1, 2))})
 
     def _restore(self, state: State) -> Ints:
         self.breakpoints_ = frozen(state["breakpoints"], np.float64)

@@ -50,9 +50,7 @@ def paa(batch: Batch, word_size: int, normalizer: Normalizer) -> Floats:
 def sax_symbols(batch: Batch, word_size: int, breakpoints: Floats, normalizer: Normalizer) -> Symbols:
     """Return for each level the number of breakpoints at or below it."""
     source, symbols = _source(batch, word_size, normalizer), np.empty((len(batch), word_size), np.uint8)
-    over_rows(
-        lambda first, stop: _fill_symbols(source, first, breakpoints, symbols[first:stop]), batch.offsets
-    )
+    over_rows(lambda first, stop: _fill_symbols(source, first, breakpoints, symbols[first:stop]), batch.offsets)
     return symbols
 
 
@@ -117,17 +115,13 @@ def _fill_levels(source: Source, first: int, lift: float, levels: Floats) -> Non
             shift = error * stretch
         else:
             stretch = 1 / scale / source.deviation
-            shift = (
-                (mean + error) / scale - source.mean + lift * ROUNDING * abs(source.mean)
-            ) / source.deviation
+            shift = ((mean + error) / scale - source.mean + lift * ROUNDING * abs(source.mean)) / source.deviation
         for segment in range(word_size):
             means[segment] = means[segment] * stretch + shift
 
 
 @summing
-def _means_by_index(
-    readings: Floats, edges: Ints, shares: Floats, scale: float, mean: float, means: Floats
-) -> None:
+def _means_by_index(readings: Floats, edges: Ints, shares: Floats, scale: float, mean: float, means: Floats) -> None:
     """Average `readings * scale - mean`. A segment ends `shares[i]` of the way through reading `edges[i]`."""
     start, taken, per_reading = np.uint64(0), 0.0, len(means) / len(readings)
     for segment in range(len(means)):

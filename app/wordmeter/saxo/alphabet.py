@@ -47,9 +47,7 @@ class Alphabet:
 
     def letters(self) -> list[Letter]:
         """Say what each letter means."""
-        return make_letters(
-            self.summaries, self.n_series, self.counts / self.counts.sum(axis=1, keepdims=True)
-        )
+        return make_letters(self.summaries, self.n_series, self.counts / self.counts.sum(axis=1, keepdims=True))
 
 
 def letters_by_distribution(part: Batch, most: int, **search: Any) -> Alphabet:

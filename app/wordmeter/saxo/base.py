@@ -33,24 +33,16 @@ EFFORT = 0.5
 
 WordSize = Annotated[
     Annotated[int, Field(ge=1, le=MAX_WORD_SIZE)] | None,
-    Field(
-        description="The number of letters in a word. Without it, the data decides. The spans are learned."
-    ),
+    Field(description="The number of letters in a word. Without it, the data decides. The spans are learned."),
 ]
-MaxAlphabetSize = Annotated[
-    int, Field(ge=2, le=len(LETTERS), description="The most letters at one position.")
-]
+MaxAlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The most letters at one position.")]
 SamplingRate = Annotated[
     Annotated[float, Field(gt=0, le=1)] | None,
-    Field(
-        description=f"The share of the series to learn from. Without it, up to {SAMPLE_POINTS:,} readings."
-    ),
+    Field(description=f"The share of the series to learn from. Without it, up to {SAMPLE_POINTS:,} readings."),
 ]
 TimeBudget = Annotated[
     Annotated[float, Field(gt=0)] | None,
-    Field(
-        description="Seconds after which the search settles for its best so far. The result then may vary."
-    ),
+    Field(description="Seconds after which the search settles for its best so far. The result then may vary."),
 ]
 
 
@@ -91,13 +83,8 @@ class GridModel(WordModel):
         started, rng = time.monotonic(), np.random.default_rng(self.random_state)
         normalizer, timeline = Normalizer.learn(self.normalize, batch), Timeline.of(batch)
         sample = normalizer.apply(self._sample(batch, rng))
-        if (
-            self.word_size
-            and (times := len(np.unique(sample.elapsed()[~np.isnan(sample.values)]))) < self.word_size
-        ):
-            raise InputError(
-                f"word_size is {self.word_size}, but the series have readings at only {times} times."
-            )
+        if self.word_size and (times := len(np.unique(sample.elapsed()[~np.isnan(sample.values)]))) < self.word_size:
+            raise InputError(f"word_size is {self.word_size}, but the series have readings at only {times} times.")
         grid = cocluster(
             sample,
             min_time_intervals=self.word_size or 1,
@@ -127,9 +114,7 @@ class GridModel(WordModel):
         """Return the middle of each reading of a single series, on the clock that `describe` uses."""
         timeline = self.timeline_
         if timeline.takes_as_bare(batch):
-            return (
-                timeline.shared if len(timeline.shared) else np.arange(len(batch.values))
-            ) + timeline.step / 2
+            return (timeline.shared if len(timeline.shared) else np.arange(len(batch.values))) + timeline.step / 2
         return batch.elapsed() + timeline.step / 2
 
     def _max_value_intervals(self) -> int:
@@ -148,13 +133,15 @@ class GridModel(WordModel):
             return sample
         return replace(sample, values=np.where(rng.random(len(sample.values)) < kept, sample.values, np.nan))
 
+    @staticmethod
+    def _one_position(batch: Batch) -> State:
+        return {"timeline": asdict(Timeline.of(batch)), "time_bounds": np.empty(0)}
+
     def _restore_time(self, state: State) -> None:
         self.timeline_ = Timeline(**state["timeline"])
         self.time_bounds_: Floats = state["time_bounds"]
 
-    def _describe(
-        self, value_bounds: list[Floats], letters: list[list[Letter]]
-    ) -> tuple[Clock, list[Position]]:
+    def _describe(self, value_bounds: list[Floats], letters: list[list[Letter]]) -> tuple[Clock, list[Position]]:
         timeline = self.timeline_
         spans = pairwise(timeline.starts(self.time_bounds_))
         return timeline.clock, [

@@ -54,9 +54,7 @@ def make_tables(value_bounds: Floats, counts: Ints, n_series: Ints) -> Tables:
     (n_letters, n_intervals), n_points = counts.shape, counts.sum(axis=1)
     bounds = np.append(value_bounds, np.inf)
     with np.errstate(all="ignore"):
-        scale = float(
-            np.nan_to_num((N_BUCKETS - 1) / (bounds[max(n_intervals - 2, 0)] - bounds[0]), posinf=0)
-        )
+        scale = float(np.nan_to_num((N_BUCKETS - 1) / (bounds[max(n_intervals - 2, 0)] - bounds[0]), posinf=0))
     # Gaps only shorten a series, so a quarter above the mean covers nearly all. The rest take the exact sum.
     depth = min(MAX_DEPTH, math.ceil(1.25 * n_points.sum() / n_series.sum()) + 2) if n_letters <= LANES else 0
     scores = _aligned_zeros(depth + 1 + depth * n_intervals)
@@ -180,16 +178,10 @@ def add_joining_costs(
     """Add to each series' total the whole rise in Eq. 1 when it joins its best cluster at this position."""
     n_series, m, n_letters = int(tables.n_series.sum()), tables.n_points.sum(), len(tables.n_series)
     cells = n_letters * len(tables.bounds)
-    shared = (
-        math.log1p(1 / n_series)
-        + log_partitions(n_series + 1, n_letters)
-        - log_partitions(n_series, n_letters)
-    )
+    shared = math.log1p(1 / n_series) + log_partitions(n_series + 1, n_letters) - log_partitions(n_series, n_letters)
     for row in range(first, stop):
         start, end = position_span(offsets, edges, row, position)
         n, costs = _exact_costs(tables, values[start:end])
         if n:
-            growth = (
-                math.log1p(n / m) + math.lgamma(m + n + cells) - math.lgamma(m + cells) - math.lgamma(n + 1)
-            )
+            growth = math.log1p(n / m) + math.lgamma(m + n + cells) - math.lgamma(m + cells) - math.lgamma(n + 1)
             out[row] += shared + growth + costs[:-1].min() - costs[-1]

@@ -30,11 +30,13 @@ class Hybrid(GridModel):
         bounds, means = draft.grid.value_bounds, _position_means(draft.sample, draft.edges)
         return draft.state | {
             "value_bounds": bounds,
-            "summaries": np.array(
-                [interval_summaries(own[~np.isnan(own)], bounds, "left") for own in means.T]
-            ),
+            "summaries": np.array([interval_summaries(own[~np.isnan(own)], bounds, "left") for own in means.T]),
             "usage": count_letters(_symbols(means, bounds), len(bounds) + 1),
         }
+
+    @classmethod
+    def _smallest(cls, batch: Batch, scales: State) -> "Hybrid":
+        return cls().restore(scales | cls._one_position(batch) | {"value_bounds": np.empty(0)})
 
     def _restore(self, state: State) -> Ints:
         self._restore_time(state)
@@ -61,9 +63,7 @@ def _symbols(means: Floats, bounds: Floats) -> Symbols:
 
 def _position_means(batch: Batch, edges: Ints) -> Floats:
     means = np.empty((len(batch), edges.shape[1] - 1))
-    over_rows(
-        lambda first, stop: _fill_means(batch.values, batch.offsets, edges, first, stop, means), batch.offsets
-    )
+    over_rows(lambda first, stop: _fill_means(batch.values, batch.offsets, edges, first, stop, means), batch.offsets)
     return means
 
 

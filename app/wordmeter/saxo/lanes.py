@@ -40,9 +40,7 @@ def best_two(typing_context: Any, table: Any, picks: Any) -> Any:
         best = builder.call(largest, [sums])
         in_first_lane = builder.insert_element(vector(None), best, vector.element(0))
         in_every_lane = builder.shuffle_vector(in_first_lane, in_first_lane, vector([0] * LANES))
-        others = builder.select(
-            builder.icmp_signed("==", sums, in_every_lane), vector([LOWEST] * LANES), sums
-        )
+        others = builder.select(builder.icmp_signed("==", sums, in_every_lane), vector([LOWEST] * LANES), sums)
         return context.make_tuple(builder, signature.return_type, [best, builder.call(largest, [others])])
 
     return types.UniTuple(types.int32, 2)(table, picks), generate

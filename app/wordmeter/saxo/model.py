@@ -60,9 +60,7 @@ class SAXO(GridModel):
         # Each position has its own generator, so the number of threads changes nothing.
         with ThreadPoolExecutor(thread_count()) as pool:
             rngs = draft.rng.spawn(n_positions)
-            for alphabet in pool.map(
-                lambda at: self._learn_position(draft, at, rngs[at]), range(n_positions)
-            ):
+            for alphabet in pool.map(lambda at: self._learn_position(draft, at, rngs[at]), range(n_positions)):
                 alphabets.append(asdict(alphabet))
                 progress(self.draft_share + (1 - self.draft_share) * len(alphabets) / n_positions)
         return draft.state | {"alphabets": alphabets}
@@ -80,6 +78,11 @@ class SAXO(GridModel):
         if self.algorithm == "paper":
             return letters_by_distribution(part, min(self.max_alphabet_size, n_value_intervals), **search)
         return telling_letters(part, draft.grid, self.max_alphabet_size, **search)
+
+    @classmethod
+    def _smallest(cls, batch: Batch, scales: State) -> "SAXO":
+        alphabet = Alphabet.of(batch, np.zeros(1, np.int64), np.empty(0))
+        return cls().restore(scales | cls._one_position(batch) | {"alphabets": [asdict(alphabet)]})
 
     def _restore(self, state: State) -> Ints:
         self._restore_time(state)

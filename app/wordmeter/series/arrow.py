@@ -9,42 +9,92 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
-from wordmeter.series.batch import Batch, offsets_of
+from wordmeter.series.batch import Batch, offsets_of, to_dates, to_seconds
 
 TAG_COLUMNS = {"id": "ids", "label": "labels", "group": "groups"}
-COLUMNS = ("values", "timestamps", *TAG_COLUMNS)
+COLUMNS = ("values", "timestamps", *TAG_COLUMNS, "start", "total")
+NOTES = ("unit", "timezone", "step")
+"""The fields of a batch that travel in the schema's metadata."""
 
 
-def from_table(table: pa.Table) -> Batch:
-    """Return the series in a table's list column `values`, with any of the other known columns."""
+def to_table(batch: Batch) -> pa.Table:
+    """Return the batch as a table, sharing its readings' memory."""
+    columns = {"values": pa.LargeListArray.from_arrays(batch.offsets, batch.values)}
+    if batch.times is not None:
+        stamps = to_dates(batch.times) if batch.dated else batch.times
+        columns["timestamps"] = pa.LargeListArray.from_arrays(batch.offsets, stamps)
+    if batch.starts is not None:
+        columns["start"] = to_dates(batch.starts)
+    for name, field in (TAG_COLUMNS | {"total": "totals"}).items():
+        if (tags := getattr(batch, field)) is not None:
+            columns[name] = tags
+    return pa.table(columns, metadata={note: str(text) for note in NOTES if (text := getattr(batch, note))})
+
+
+def from_table(table: pa.Table, timezone: str | None = None) -> Batch:
+    """Return the series in a table's list column `values`, with any of the other known columns.
+
+    Timestamps that carry a zone are brought to `timezone`, or else read on their own zone's clock.
+    """
     names = table.column_names
     if "values" not in names or len(names) != len(set(names) & set(COLUMNS)):
         raise InputError(
             f"The table has the columns {', '.join(names):.200}. "
             f"It needs a list column `values`, and may have {', '.join(COLUMNS[1:])}."
         )
+    try:
+        return _batch(table, timezone)
+    except pa.ArrowException as error:
+        raise InputError(f"A column of the table has the wrong type: {error!s:.200}") from None
+
+
+def _batch(table: pa.Table, timezone: str | None) -> Batch:
+    names, metadata = table.column_names, table.schema.metadata or {}
+    notes = {note: metadata[note.encode()].decode(errors="replace") for note in NOTES if note.encode() in metadata}
     values, lengths = _flatten(table, "values")
-    if not (
-        pa.types.is_floating(values.type) or pa.types.is_integer(values.type) or pa.types.is_null(values.type)
-    ):
+    if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type)):
         raise InputError(f"Column `values` must hold lists of numbers, not of {values.type}.")
-    tags: dict[str, Any] = {field: _tags(table, name) for name, field in TAG_COLUMNS.items() if name in names}
-    batch = Batch(values.cast(pa.float64(), safe=False).to_numpy(), offsets_of(lengths), **tags)
-    if unit := (table.schema.metadata or {}).get(b"unit"):
-        batch = replace(batch, unit=unit.decode(errors="replace"))
-    if "timestamps" not in names:
-        return batch
-    stamps, counts = _flatten(table, "timestamps")
-    if pa.types.is_timestamp(stamps.type) and stamps.type.tz:
-        stamps = pc.local_timestamp(stamps)
-    return batch.at_times(stamps.to_numpy(), counts)
+    fields: dict[str, Any] = {field: _tags(table, name) for name, field in TAG_COLUMNS.items() if name in names}
+    if "total" in names:
+        fields["totals"] = table["total"].cast(pa.float64()).to_numpy()
+    readings = values.cast(pa.float64(), safe=False).to_numpy()
+    batch = Batch(
+        readings,
+        offsets_of(lengths),
+        unit=notes.get("unit"),
+        timezone=timezone or notes.get("timezone"),
+        **fields,
+    )
+    if "timestamps" in names:
+        stamps, counts = _flatten(table, "timestamps")
+        return batch.at_times(_on_local_clock(stamps, timezone), counts)
+    if "start" in names:
+        starts, step = (
+            _on_local_clock(table["start"], timezone),
+            pa.scalar(notes.get("step", "0")).cast(pa.float64()).as_py(),
+        )
+        if starts.dtype.kind != "M" or np.isnat(starts).any() or not 0 < step < np.inf:
+            raise InputError("Column `start` needs a timestamp in each row, and `step` in seconds in the metadata.")
+        return replace(batch, starts=to_seconds(starts), step=step, dated=True)
+    return batch
+
+
+def is_list(kind: pa.DataType) -> bool:
+    """Whether a column of this type holds a list in each row."""
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def _flatten(table: pa.Table, name: str) -> tuple[pa.ChunkedArray, NDArray[np.int64]]:
     column = table[name]
-    if not isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
-        raise InputError(f"Column `{name}` must hold a list for each series, not {column.type}.")
+    if not is_list(column.type) or column.type.value_type == pa.null():
+        raise InputError(f"Column `{name}` must hold a list of numbers or times for each series, not {column.type}.")
     return pc.list_flatten(column), pc.list_value_length(column).fill_null(0).to_numpy()
+
+
+def _on_local_clock(stamps: pa.ChunkedArray, timezone: str | None) -> NDArray[Any]:
+    if pa.types.is_timestamp(stamps.type) and stamps.type.tz:
+        stamps = pc.local_timestamp(stamps.cast(pa.timestamp(stamps.type.unit, timezone or stamps.type.tz)))
+    return np.asarray(stamps.to_numpy())
 
 
 def _tags(table: pa.Table, name: str) -> NDArray[Any]:
@@ -52,5 +102,4 @@ def _tags(table: pa.Table, name: str) -> NDArray[Any]:
     if column.null_count:
         raise InputError(f"Column `{name}` has nulls. Give every series one, or leave the column out.")
     keeps_integers = name == "label" and pa.types.is_integer(column.type)
-    tags: NDArray[Any] = (column if keeps_integers else column.cast(pa.large_string())).to_numpy()
-    return tags
+    return np.asarray((column if keeps_integers else column.cast(pa.large_string())).to_numpy())

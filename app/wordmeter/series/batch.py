@@ -103,13 +103,9 @@ class Batch:
         if len(counts) != len(self):
             raise InputError(f"There are {len(self)} series but {len(counts)} lists of timestamps.")
         for row in np.flatnonzero(counts != self.lengths)[:1]:
-            raise InputError(
-                f"{self.name(row)} has {self.lengths[row]} readings but {counts[row]} timestamps."
-            )
+            raise InputError(f"{self.name(row)} has {self.lengths[row]} readings but {counts[row]} timestamps.")
         if stamps.dtype.kind == "M":
-            return replace(
-                self, times=to_seconds(stamps), starts=None, step=None, dated=True
-            )._evenly_spaced()
+            return replace(self, times=to_seconds(stamps), starts=None, step=None, dated=True)._evenly_spaced()
         if stamps.dtype.kind not in "iuf":
             raise InputError(f"Timestamps must be numbers or datetime64, not {stamps.dtype}.")
         return replace(self, times=stamps, starts=None, step=None, dated=False)
@@ -118,9 +114,7 @@ class Batch:
         """Return the batch with starts and a step in place of its times, if they say the same."""
         steps = self.steps()
         if len(steps) == len(self.values) - len(self) > 0 and steps.min() == steps.max():
-            return replace(
-                self, times=None, starts=self.clock_times()[self.offsets[:-1]], step=float(steps[0])
-            )
+            return replace(self, times=None, starts=self.clock_times()[self.offsets[:-1]], step=float(steps[0]))
         return self
 
     def __len__(self) -> int:
@@ -149,9 +143,7 @@ class Batch:
         """Return each reading's time as models see it. Dates count from their series' first midnight."""
         times = self.clock_times()
         if self.dated:
-            times = times - np.repeat(
-                times[self.offsets[:-1]] // SECONDS_PER_DAY * SECONDS_PER_DAY, self.lengths
-            )
+            times = times - np.repeat(times[self.offsets[:-1]] // SECONDS_PER_DAY * SECONDS_PER_DAY, self.lengths)
         return frozen(times, np.float64)
 
     def steps(self) -> Floats:

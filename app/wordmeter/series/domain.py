@@ -14,6 +14,8 @@ ENERGY_UNITS = {"Wh": 1.0, "kWh": 1e3, "MWh": 1e6}
 POWER_UNITS = {"W": 1.0, "kW": 1e3, "MW": 1e6}
 # A series is out of range when its root mean square is this many times beyond that of every training series.
 FAR = 4.0
+# A meter's clock may slip by this share of a step.
+SLIP = 0.1
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,7 @@ class Domain:
     def conform(self, batch: Batch) -> Batch:
         """Return the batch in this unit and at this step. Coarser readings are refused."""
         if self.timezone and batch.timezone and self.timezone != batch.timezone:
-            raise InputError(
-                f"The series are days in {batch.timezone}, but the model's are in {self.timezone}."
-            )
+            raise InputError(f"The series are days in {batch.timezone}, but the model's are in {self.timezone}.")
         if self.step and batch.dated and batch.step != self.step:
             batch = self._to_step(batch, self.step)
         if self.unit and batch.unit and batch.unit != self.unit:
@@ -77,13 +77,12 @@ class Domain:
 
     def _to_step(self, batch: Batch, step: float) -> Batch:
         times = frozen(batch.clock_times(), np.float64)
-        own_steps = (
-            np.full(len(batch), batch.step) if batch.step else _shortest_steps(times, batch.offsets, step)
-        )
-        for row in np.flatnonzero(own_steps > step)[:1]:
+        own_steps = np.full(len(batch), batch.step) if batch.step else _own_steps(times, batch.offsets, step)
+        per_slot = step / own_steps
+        for row in np.flatnonzero((per_slot < 1) | (abs(per_slot - per_slot.round()) > SLIP))[:1]:
             raise InputError(
                 f"{batch.name(row)} has a reading every {own_steps[row] / 60:g} minutes, but the model needs "
-                f"one every {step / 60:g}. Send finer readings, and mark gaps with null."
+                f"one every {step / 60:g}. Send readings that add up to that step, and mark gaps with null."
             )
         values, starts, offsets = _pool(
             batch.values, times, batch.offsets, own_steps, step, batch.unit not in POWER_UNITS
@@ -97,8 +96,8 @@ def _sizes(batch: Batch) -> Floats:
 
 
 @kernel
-def _shortest_steps(times: Floats, offsets: Ints, default: float) -> Floats:
-    """Return each series' step: the shortest time between readings that is not just a slip of the clock."""
+def _own_steps(times: Floats, offsets: Ints, default: float) -> Floats:
+    """Return each series' step: its usual one if that is below the default, and else its shortest."""
     own_steps = np.full(len(offsets) - 1, default)
     for row in range(len(own_steps)):
         steps = np.diff(times[offsets[row] : offsets[row + 1]])
@@ -106,7 +105,7 @@ def _shortest_steps(times: Floats, offsets: Ints, default: float) -> Floats:
         if len(steps):
             usual = np.median(steps)
             own_steps[row] = (
-                default if 0.9 * default < usual < 1.1 * default else min(usual, max(steps.min(), default))
+                usual if usual < (1 - SLIP) * default else max(steps.min() * (1 + SLIP) // default, 1) * default
             )
     return own_steps
 
@@ -123,14 +122,14 @@ def _pool(
     )
     size = 0
     for row in range(len(own_steps)):
-        point, needed = offsets[row], step / own_steps[row]
+        point, needed = offsets[row], round(step / own_steps[row])
         while point < offsets[row + 1]:
             slot, first, total, count = (times[point] + own_steps[row] / 2) // step, point, 0.0, 0
             while point < offsets[row + 1] and (times[point] + own_steps[row] / 2) // step == slot:
                 if values[point] == values[point]:
                     total, count = total + values[point], count + 1
                 point += 1
-            mean = total / count if count >= int(needed) else np.nan
+            mean = total / count if count >= needed else np.nan
             pooled[size], starts[size] = (
                 mean * needed if add else mean,
                 times[first] if needed == 1 else slot * step,

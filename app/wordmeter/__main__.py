@@ -1,0 +1,6 @@
+"""`python -m wordmeter`."""
+
+from wordmeter.cli import main
+
+if __name__ == "__main__":
+    main()

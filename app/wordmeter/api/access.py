@@ -1,0 +1,83 @@
+"""Who may call: this machine's own programs until a key is made, and from then on only holders of a key."""
+
+import ipaddress
+import math
+import time
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from cachetools import TTLCache
+from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from wordmeter.errors import ForbiddenError, UnknownCallerError
+from wordmeter.settings import FRESH_SECONDS, Scope
+from wordmeter.store.keys import Keys
+
+MAX_FRESH_KEYS = 10_000
+
+bearer = HTTPBearer(
+    auto_error=False, description="A key from `wordmeter keys create`. None is needed until one is made."
+)
+
+
+def is_loopback(host: str | None) -> bool:
+    """Whether a name or address can only mean this machine."""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+class Access:
+    """Checks callers against what the database said at most FRESH_SECONDS ago."""
+
+    def __init__(self, keys: Keys) -> None:
+        self._keys, self._required, self._asked = keys, False, -math.inf
+        self._scopes: TTLCache[str, list[str]] = TTLCache(MAX_FRESH_KEYS, FRESH_SECONDS)
+
+    async def check(self, request: Request, key: str | None, scope: Scope | None) -> None:
+        """Refuse a caller who lacks the scope. Without a scope, any valid key will do."""
+        if not self._required and (now := time.monotonic()) - self._asked > FRESH_SECONDS:
+            self._required, self._asked = await run_in_threadpool(self._keys.required) or self._required, now
+        if not self._required:
+            _check_local(request)
+            return
+        if key is None:
+            raise UnknownCallerError("Send an API key as `Authorization: Bearer KEY`.")
+        scopes = self._scopes.get(key)
+        if scopes is None:
+            if (scopes := await run_in_threadpool(self._keys.scopes_of, key)) is None:
+                raise UnknownCallerError("This API key is unknown or has been revoked.")
+            self._scopes[key] = scopes
+        if scope and scope not in scopes:
+            raise ForbiddenError(f"This needs a key with the scope `{scope}`. Yours has: {', '.join(scopes)}.")
+
+
+def _check_local(request: Request) -> None:
+    """Refuse other machines, and other sites' pages, which a browser lets reach loopback."""
+    host, origin = request.headers.get("host", ""), request.headers.get("origin")
+    try:
+        named = urlsplit(f"//{host}").hostname
+    except ValueError:
+        named = None
+    if not (is_loopback(named) and request.client and is_loopback(request.client.host)):
+        raise ForbiddenError("Until a key is made with `wordmeter keys create`, only localhost is served.")
+    if origin not in (None, f"{request.scope['scheme']}://{host}") or request.headers.get("sec-fetch-site") in (
+        "cross-site",
+        "same-site",
+    ):
+        raise ForbiddenError("Requests from another site's page are refused.")
+
+
+def needs(scope: Scope | None) -> Any:
+    """Return a route's `dependencies` for callers with a scope."""
+
+    async def check(request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
+        await request.app.state.access.check(request, given and given.credentials, scope)
+
+    return [Depends(check)]
+
+
+ANY_KEY, USE, READ, WRITE = needs(None), needs("use"), needs("read"), needs("write")

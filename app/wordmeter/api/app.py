@@ -1,0 +1,47 @@
+"""The FastAPI application, put together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from wordmeter.api import problems
+from wordmeter.api.access import Access
+from wordmeter.api.gate import Gate
+from wordmeter.api.routes import datasets, health, jobs, models, pictures, words
+from wordmeter.api.service import Service
+from wordmeter.kinds import warm_up_serving
+from wordmeter.processes import set_up_process
+from wordmeter.settings import Settings
+from wordmeter.store import Store
+
+DESCRIPTION = """\
+Turns load curves, or any time series, into short words, and classifies them.
+
+Upload a **data set**, start a **job** that learns a **model** from it, then ask that model for **words** or classes.
+The examples run as they stand on `wordmeter serve --demo`, whose household days are synthetic.
+"""
+
+
+def create_app() -> FastAPI:
+    """Return the application for the settings in the environment, with every kernel ready to run."""
+    set_up_process()
+    warm_up_serving()
+    app = FastAPIOffline(
+        title="wordmeter",
+        version=version("wordmeter"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        responses=problems.DOCUMENTED,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True, "defaultModelsExpandDepth": 0},
+    )
+    store = Store(Settings())
+    app.state.service, app.state.access = Service(store), Access(store.keys)
+    for subject in (words, datasets, jobs, models, pictures, health):
+        app.include_router(subject.router)
+    app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)
+    app.add_middleware(Gate)
+    problems.install(app)
+    return app

@@ -1,0 +1,73 @@
+"""Arrow streams as request and reply bodies."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wordmeter.errors import InputError, TooLargeError
+from wordmeter.kernels import Symbols
+from wordmeter.series import Batch
+from wordmeter.series.arrow import from_table, is_list
+from wordmeter.words import to_ascii
+
+ARROW = "application/vnd.apache.arrow.stream"
+ZSTD_MAGIC, LZ4_MAGIC = 0xFD2FB528, 0x184D2204
+# No buffer is this large, and any ordinary reading that is taken for a size is larger.
+IMPLAUSIBLE_BYTES = 2**48
+
+
+def holds_series(head: bytes) -> bool:
+    """Whether a stream that starts like this has a row per series, and is not a table of readings."""
+    try:
+        return any(is_list(field.type) for field in pa.ipc.open_stream(head).schema)
+    except (pa.ArrowException, OSError):
+        return True
+
+
+def compressed_bytes(raw: bytes) -> int:
+    """Return the size that a stream's compressed buffers declare, which pyarrow would allocate unchecked.
+
+    Each one is aligned to 8 bytes, and is its unpacked size as an int64 followed by an LZ4 or Zstandard frame.
+    """
+    words = np.frombuffer(raw, "<u8", len(raw) // 8)
+    starts = words[1:].view("<u4")[::2]
+    sizes = words[:-1][(starts == ZSTD_MAGIC) | (starts == LZ4_MAGIC)]
+    return int(sizes[sizes < IMPLAUSIBLE_BYTES].sum(dtype=float))
+
+
+def parse_arrow(raw: bytes, timezone: str | None, limit: int) -> Batch:
+    """Return the series in a stream that unpacks to at most `limit` bytes."""
+    if compressed_bytes(raw) > limit:
+        raise TooLargeError(f"The Arrow stream unpacks to more than {limit:,} bytes. Send it in parts.")
+    try:
+        table = pa.ipc.open_stream(raw).read_all()
+        table.validate(full=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"The body is not a sound Arrow stream: {error!s:.200}") from None
+    return from_table(table, timezone)
+
+
+def word_column(symbols: Symbols) -> pa.Array:
+    """Return rows of symbols as a column of strings, with no Python object for each."""
+    offsets = np.arange(len(symbols) + 1, dtype=np.int32) * symbols.shape[1]
+    return pa.StringArray.from_buffers(len(symbols), pa.py_buffer(offsets), pa.py_buffer(to_ascii(symbols)))
+
+
+def write_arrow(columns: Mapping[str, Any], metadata: Mapping[str, str]) -> memoryview:
+    """Return a stream of one table. A 2-D array becomes a column of lists, and NaN becomes null."""
+    table, sink = (
+        pa.table({name: _column(column) for name, column in columns.items()}, metadata=metadata),
+        pa.BufferOutputStream(),
+    )
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return memoryview(sink.getvalue())
+
+
+def _column(column: Any) -> pa.Array:
+    if not isinstance(column, np.ndarray):
+        return column
+    flat = pa.array(column.ravel(), mask=np.isnan(column.ravel()) if column.dtype.kind == "f" else None)
+    return flat if column.ndim == 1 else pa.FixedSizeListArray.from_arrays(flat, column.shape[1])

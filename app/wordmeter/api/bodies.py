@@ -1,0 +1,185 @@
+"""The JSON bodies that carry series. These models hold every rule, and supply the schema."""
+
+import threading
+from datetime import datetime
+from itertools import chain
+from typing import Annotated, Any, Literal, TypeVar
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import simdjson
+from pydantic import AfterValidator, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic_core import to_json
+
+from wordmeter.errors import InputError, summarize
+from wordmeter.meaning import Described
+from wordmeter.sax.model import AlphabetSize, WordSize
+from wordmeter.series import Batch
+from wordmeter.series.batch import offsets_of
+
+Item = TypeVar("Item")
+# Stopping at the first bad item keeps a huge bad body from making a huge list of errors.
+Many = Annotated[list[Item], Field(fail_fast=True)]
+Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+Integer = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+
+# Below this, pydantic alone is as quick. Above the next, a parser is not kept, since it holds on to its buffers.
+SIMD_BYTES, KEPT_PARSER_BYTES = 4096, 16 * 2**20
+_thread = threading.local()
+
+
+def _known_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("not a time zone such as Europe/London") from None
+
+
+def _kind_of_stamps(rows: Any) -> str:
+    first = rows[0][:1] if isinstance(rows, list) and rows and isinstance(rows[0], list) else []
+    return "dates" if first and isinstance(first[0], str) else "numbers"
+
+
+class Strict(Described):
+    """An unknown field is refused, so that a typo never passes as a default."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class SeriesBody(Strict):
+    """A batch of series."""
+
+    series: Many[Many[float | None]]
+    """A list of readings for each series. Null is a missing reading."""
+    ids: Many[Text | Integer] | None = None
+    timestamps: (
+        Annotated[
+            Annotated[Many[Many[float]], Tag("numbers")] | Annotated[Many[Many[datetime]], Tag("dates")],
+            Discriminator(_kind_of_stamps),
+        ]
+        | None
+    ) = None
+    """For each reading, the start of its interval: all numbers, or all ISO 8601 dates with times."""
+    unit: Annotated[str, Field(max_length=20, pattern=r"^[^\x00]*$")] | None = None
+    """The readings' unit, such as kWh. A model converts them to its own."""
+    timezone: Annotated[Text, AfterValidator(_known_zone)] | None = None
+    """The zone of local days. Timestamps with an offset are brought to it."""
+
+    def tags(self) -> dict[str, Any]:
+        """Return what the body says of each series, beside its readings."""
+        return {"ids": self.ids}
+
+
+class WordOptions(Strict):
+    """What a reply with words holds."""
+
+    stats: bool = False
+    """Add each series' mean, deviation and total."""
+
+
+class SaxOptions(WordOptions):
+    """SAX with nothing learned."""
+
+    word_size: WordSize = 8
+    alphabet_size: AlphabetSize = 8
+    normalize: Literal["series", "none"] = "series"
+    """Bring each series to mean 0 and deviation 1, or not. To normalise over a data set, train a `sax` model."""
+
+
+class DatasetOptions(Strict):
+    """How a data set is stored."""
+
+    name: Text | None = None
+    dry_run: bool = False
+    """Only say how the series were read, and show the first few."""
+
+
+class EncodeBody(WordOptions, SeriesBody):
+    """Series to turn into a model's words."""
+
+
+class SaxBody(SaxOptions, SeriesBody):
+    """Series to turn into SAX words."""
+
+
+class DatasetBody(DatasetOptions, SeriesBody):
+    """Series to keep."""
+
+    labels: Many[Text] | Many[Integer] | None = None
+    """The class of each series."""
+    groups: Many[Text | Integer] | None = None
+    """What validation must not split, such as the home."""
+
+    def tags(self) -> dict[str, Any]:
+        """Return what the body says of each series, beside its readings."""
+        return super().tags() | {"labels": self.labels, "groups": self.groups}
+
+
+Body = TypeVar("Body", bound=SeriesBody)
+
+
+def parse_json(raw: bytes, kind: type[Body], timezone: str | None) -> tuple[Body, Batch]:
+    """Return a body's fields and its series. Stamps with an offset go to the body's zone, or else to this one."""
+    lifted = _lift_series(raw) if len(raw) > SIMD_BYTES else None
+    try:
+        body = kind.model_validate_json(lifted[0] if lifted else raw, strict=True)
+    except ValidationError as error:
+        raise InputError(summarize(error.errors(include_input=False))) from None
+    values, lengths = lifted[1:] if lifted else _flat(body.series)
+    timezone = body.timezone or timezone
+    batch = Batch.of(Batch(values, offsets_of(lengths)), unit=body.unit, timezone=timezone, **body.tags())
+    if body.timestamps is None:
+        return body, batch
+    return body, batch.at_times(_on_local_clock(body.timestamps, timezone), [len(row) for row in body.timestamps])
+
+
+def _flat(rows: list[list[Any]]) -> tuple[Any, list[int]]:
+    return np.array(list(chain.from_iterable(rows)), float), [len(row) for row in rows]
+
+
+def _on_local_clock(rows: list[list[Any]], timezone: str | None) -> Any:
+    stamps = list(chain.from_iterable(rows))
+    if not stamps or not isinstance(stamps[0], datetime):
+        return np.array(stamps, float)
+    zone = ZoneInfo(timezone) if timezone else None
+    try:
+        local = [(at.astimezone(zone) if zone else at).replace(tzinfo=None) if at.tzinfo else at for at in stamps]
+    except OverflowError:
+        raise InputError("A timestamp lies outside the years 1 to 9999.") from None
+    return pa.array(local, pa.timestamp("us")).to_numpy()
+
+
+def _lift_series(raw: bytes) -> tuple[bytes, Any, list[int]] | None:
+    """Return the body with its series emptied, their readings, and their lengths, with no object per reading.
+
+    Return None for a body that is at all unusual, and leave pydantic to judge it.
+    """
+    if not hasattr(_thread, "parser"):
+        _thread.parser = simdjson.Parser()
+    parser = _thread.parser if len(raw) < KEPT_PARSER_BYTES else simdjson.Parser()
+    try:
+        document: Any = parser.parse(raw)
+        names, rows = list(document.keys()), document["series"]
+        rest = b"{%b}" % b"".join(
+            b"%b:%b," % (to_json(name), _json(document[name])) for name in names if name != "series"
+        )
+        lengths, chunks = [], []
+        for row in rows:
+            try:
+                chunks.append(row.as_buffer(of_type="d"))
+            except TypeError:
+                if not set(map(type, readings := row.as_list())) <= {float, int, type(None)}:
+                    return None
+                chunks.append(np.array(readings, float).data)
+            lengths.append(len(row))
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError):
+        return None
+    # `as_buffer` flattens nested lists without a word, so every bracket must be accounted for.
+    if raw.count(b"[") != rest.count(b"[") + 1 + len(lengths) or len(set(names)) != len(names):
+        return None
+    return rest[:-1] + b'"series":[]}', np.frombuffer(b"".join(chunks)), lengths
+
+
+def _json(value: Any) -> bytes:
+    return value.mini if isinstance(value, simdjson.Array | simdjson.Object) else to_json(value)

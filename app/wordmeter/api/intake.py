@@ -1,0 +1,170 @@
+"""From a request to a batch of series, whether it carries JSON, Arrow, a file or a multipart upload."""
+
+import shutil
+import tempfile
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any, Generic, NamedTuple, TypeVar
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ValidationError
+from python_multipart.exceptions import FormParserError
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from wordmeter.api.arrow import ARROW, compressed_bytes, holds_series, parse_arrow
+from wordmeter.api.bodies import SeriesBody, parse_json
+from wordmeter.api.gate import allow_body
+from wordmeter.api.service import Service
+from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
+from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.report import Report
+from wordmeter.series import Batch
+
+Options = TypeVar("Options", bound=BaseModel)
+Result = TypeVar("Result")
+
+JSON = "application/json"
+# A body up to this size takes less time on the event loop than handing it to a thread would.
+SMALL_BYTES = 32 * 2**10
+REPEATABLE = {name for name, field in ReadOptions.model_fields.items() if field.annotation == list[str]}
+
+
+class Received(NamedTuple, Generic[Options]):
+    """What a request brought. There is a report if it was a file."""
+
+    batch: Batch
+    options: Options
+    report: Report | None = None
+
+
+@dataclass(frozen=True)
+class Intake(Generic[Options]):
+    """How one route takes series: its options, which may come in the query, and its JSON body."""
+
+    options: type[Options]
+    body: type[SeriesBody]
+
+    async def answer(
+        self,
+        request: Request,
+        work: Callable[[Received[Options]], Result],
+        *,
+        timezone: str | None = None,
+        quick: bool = True,
+    ) -> Result:
+        """Read the series and do the work: on the event loop if both are small and `quick`, else in a thread."""
+        service: Service = request.app.state.service
+        options, reading = self._query(request)
+        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        allow_body(request.scope, max(service.settings.max_file_bytes, service.settings.max_body_bytes))
+        chunks = request.stream()
+        head = await anext(chunks)
+        if not head:
+            raise InputError('The body is empty. Send JSON such as {"series": [[1, 2, 3]]}, Arrow, or a file.')
+
+        def finish(received: Received[Options]) -> Result:
+            _check_limits(received.batch, service)
+            request.scope["n_series"] = len(received.batch)
+            return work(received)
+
+        if not _is_series_body(media_type, head):
+            allow_body(request.scope, service.settings.max_file_bytes)
+            reading = reading.model_copy(update={"timezone": reading.timezone or timezone})
+            with service.room(), tempfile.NamedTemporaryFile(prefix="wordmeter-") as file:
+                await _spool(request, media_type, _rejoin(head, chunks), file)
+                return await service.compute(lambda: finish(_from_file(file, options, reading, service)), on_files=True)
+
+        def parse(raw: bytes) -> Result:
+            if unused := sorted(reading.model_fields_set - {"unit", "timezone"}):
+                raise InputError(f"The option {unused[0]} is for files of readings, and this body holds series.")
+            if media_type == ARROW:
+                batch, chosen = (
+                    parse_arrow(raw, reading.timezone or timezone, service.settings.max_body_bytes),
+                    options,
+                )
+            else:
+                body, batch = parse_json(raw, self.body, reading.timezone or timezone)
+                chosen = _merge(options, body)
+            return finish(Received(replace(batch, unit=reading.unit) if reading.unit else batch, chosen))
+
+        allow_body(request.scope, service.settings.max_body_bytes)
+        size = int(request.headers.get("content-length", service.settings.max_body_bytes // 8))
+        if size <= SMALL_BYTES:
+            raw = b"".join([head, *[chunk async for chunk in chunks]])
+            if quick and not (media_type == ARROW and compressed_bytes(raw)):
+                return parse(raw)
+            return await run_in_threadpool(parse, raw)
+        with service.room(size):
+            parts = [head, *[chunk async for chunk in chunks]]
+            return await service.compute(lambda: parse(b"".join(parts)))
+
+    def _query(self, request: Request) -> tuple[Options, ReadOptions]:
+        query, own = request.query_params, self.options.model_fields
+        given: dict[str, Any] = {name: query.getlist(name) if name in REPEATABLE else query[name] for name in query}
+        try:
+            options = self.options.model_validate({name: given[name] for name in given if name in own})
+            return options, ReadOptions.model_validate({name: given[name] for name in given if name not in own})
+        except ValidationError as error:
+            raise InputError(f"In the query: {summarize(error.errors())}") from None
+
+
+def _is_series_body(media_type: str, head: bytes) -> bool:
+    """Tell series from files. JSON counts whatever its media type, since `curl -d` calls it a form."""
+    if media_type == ARROW:
+        return holds_series(head)
+    opening = head[:1024].lstrip()[:1]
+    return opening != b"[" if media_type == JSON else opening == b"{" and b'"series"' in head
+
+
+def _merge(options: Options, body: SeriesBody) -> Options:
+    given = {name: getattr(body, name) for name in body.model_fields_set & type(options).model_fields.keys()}
+    for name in given.keys() & options.model_fields_set:
+        if given[name] != getattr(options, name):
+            raise InputError(f"{name} is in both the query and the body, with different values. Give it once.")
+    return options.model_copy(update=given) if given else options
+
+
+async def _rejoin(head: bytes, chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+    yield head
+    async for chunk in chunks:
+        yield chunk
+
+
+async def _spool(request: Request, media_type: str, chunks: AsyncGenerator[bytes, None], file: IO[bytes]) -> None:
+    """Stream the body, or the one file in a multipart body, to disk."""
+    try:
+        if media_type == "multipart/form-data":
+            form = await MultiPartParser(request.headers, chunks, max_files=1, max_fields=0).parse()
+            for upload in form.values():
+                if isinstance(upload, UploadFile):
+                    await run_in_threadpool(shutil.copyfileobj, upload.file, file)
+            await form.close()
+        else:
+            async for chunk in chunks:
+                file.write(chunk)
+        file.flush()
+    except (MultiPartException, FormParserError):
+        raise InputError("A multipart upload holds one file and nothing else. Options go in the query.") from None
+    except OSError as error:
+        raise StorageError(f"The upload could not be written to disk: {error.strerror}.") from None
+
+
+def _from_file(file: IO[bytes], options: Options, reading: ReadOptions, service: Service) -> Received[Options]:
+    # The table engine is slow to import, and a process that only serves JSON never needs it.
+    from wordmeter.reader.read import read_file
+
+    batch, report = read_file(Path(file.name), reading, max_bytes=service.settings.max_file_bytes)
+    return Received(batch, options, report)
+
+
+def _check_limits(batch: Batch, service: Service) -> None:
+    most, longest = service.settings.max_series, service.settings.max_series_length
+    if len(batch) > most:
+        raise TooLargeError(f"There are {len(batch):,} series, and the limit is {most:,}. Send them in parts.")
+    if len(batch.values) > longest and batch.lengths.max() > longest:
+        raise TooLargeError(
+            f"{batch.name(int(batch.lengths.argmax()))} is longer than the limit of {longest:,} readings."
+        )

@@ -1,0 +1,102 @@
+"""Replies with an entry for each series, as JSON or Arrow. They skip pydantic, whose models here give the schema."""
+
+from typing import Any
+
+import numpy as np
+from fastapi import Request, Response
+from pydantic_core import to_json
+
+from wordmeter.api.arrow import ARROW, word_column, write_arrow
+from wordmeter.api.intake import JSON, Received
+from wordmeter.api.service import Loaded
+from wordmeter.kernels import Symbols
+from wordmeter.meaning import Described
+from wordmeter.reader.report import Report
+from wordmeter.series import Batch
+from wordmeter.series.moments import levels
+from wordmeter.words import to_words
+
+# In JSON a field holds a list, and in Arrow the same data is a column, named in the singular.
+COLUMNS = {
+    "ids": "id",
+    "words": "word",
+    "means": "mean",
+    "deviations": "deviation",
+    "totals": "total",
+    "labels": "label",
+}
+
+
+class PerSeries(Described):
+    """What every such reply may hold."""
+
+    ids: list[str] | None = None
+    means: list[float | None] | None = None
+    deviations: list[float | None] | None = None
+    totals: list[float | None] | None = None
+    """These three come with `stats`, and describe the series as they were sent."""
+    report: Report | None = None
+    """How the file was read, if the body was one."""
+
+
+class FromModel(Described):
+    """The version that made a reply."""
+
+    model: str
+    version: int
+    out_of_range: list[int]
+    """The rows of series far outside all that the model has seen. Check their unit."""
+
+
+class Words(PerSeries):
+    """A word for each series."""
+
+    words: list[str]
+
+
+class ModelWords(Words, FromModel):
+    """A model's word for each series."""
+
+
+class Predictions(PerSeries, FromModel):
+    """A class for each series."""
+
+    labels: list[str] | list[int]
+    classes: list[str] | list[int]
+    probabilities: list[list[float]]
+    """For each series, the probability of each of `classes`."""
+
+
+def wants_arrow(request: Request) -> bool:
+    """Whether the client accepts Arrow. Otherwise it gets JSON."""
+    return ARROW in request.headers.get("accept", "")
+
+
+def words_of(request: Request, symbols: Symbols) -> dict[str, Any]:
+    """Return words in the form that the reply will need."""
+    return {"words": word_column(symbols) if wants_arrow(request) else to_words(symbols)}
+
+
+def provenance(loaded: Loaded, accepted: Batch) -> dict[str, Any]:
+    """Return the fields of `FromModel`."""
+    strays = loaded.model.domain_.out_of_range(accepted).tolist()
+    return {"model": loaded.version.model, "version": loaded.version.version, "out_of_range": strays}
+
+
+def reply(request: Request, received: Received[Any], columns: dict[str, Any], **about: Any) -> Response:
+    """Return `columns`, which have an entry per series, and facts `about` them all, which are Arrow's metadata."""
+    batch = received.batch
+    if batch.ids is not None:
+        columns = {"ids": batch.ids} | columns
+    if received.options.stats:
+        columns |= levels(batch)._asdict()
+    if received.report:
+        about["report"] = received.report
+    if not wants_arrow(request):
+        return Response(to_json(about | columns, inf_nan_mode="null", fallback=np.ndarray.tolist), media_type=JSON)
+    if "out_of_range" in about:
+        columns["out_of_range"] = np.zeros(len(batch), bool)
+        columns["out_of_range"][about.pop("out_of_range")] = True
+    metadata = {name: fact if isinstance(fact, str) else to_json(fact).decode() for name, fact in about.items()}
+    table = {COLUMNS.get(name, name): column for name, column in columns.items()}
+    return Response(write_arrow(table, metadata), media_type=ARROW)

@@ -1,0 +1,125 @@
+"""Routes for models, their versions and their aliases."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path
+from pydantic import Field
+
+from wordmeter.api.access import ANY_KEY, WRITE
+from wordmeter.api.bodies import Strict
+from wordmeter.api.explorer import ALIAS, REF, Id, Name, NumberPaged, Paged, Ref, example
+from wordmeter.api.records import Listing, Record, Utc
+from wordmeter.api.service import Served
+from wordmeter.hcw import Classes
+from wordmeter.meaning import Meaning
+
+router = APIRouter(prefix="/v1/models", tags=["Models"])
+
+Number = Annotated[int, Field(ge=1, lt=10**15)]
+
+
+class ModelSummary(Record):
+    """A name, with its versions and aliases."""
+
+    name: str
+    versions: list[int]
+    aliases: dict[str, int]
+
+
+class Version(Record):
+    """One learned model. It never changes."""
+
+    model: str
+    version: int
+    aliases: list[str]
+    kind: str
+    params: dict[str, Any]
+    metrics: dict[str, Any]
+    dataset: str
+    """The data set that it was learned from, which may have been deleted since."""
+    job: str
+    created_at: Utc
+
+
+class VersionInFull(Version):
+    """A version, with what its symbols or classes mean."""
+
+    meaning: Meaning | Classes
+
+
+class AliasBody(Strict):
+    """Where an alias points."""
+
+    version: Annotated[Number, Field(strict=True, examples=[1])]
+
+
+class Alias(Record):
+    """A name for a version."""
+
+    model: str
+    alias: str
+    version: int
+
+
+@router.get("", dependencies=ANY_KEY)
+def list_models(page: Paged, service: Served) -> Listing[ModelSummary]:
+    """List the models by name."""
+    return Listing[ModelSummary].model_validate(service.store.registry.models(page.limit, page.cursor))
+
+
+@router.get("/{ref}", dependencies=ANY_KEY)
+def get_version(ref: Ref, service: Served) -> VersionInFull:
+    """Show a version's parameters and metrics, and what its symbols or classes mean."""
+    row = service.store.registry.resolve(ref)
+    meaning: Any = service.store.registry.load(row)[0].describe()
+    return VersionInFull(**dict(Version.model_validate(row)), meaning=meaning)
+
+
+@router.delete("/{ref}", status_code=204, dependencies=WRITE)
+async def delete_versions(ref: Annotated[str, Path(pattern=REF)], service: Served) -> None:
+    """Delete the version `name@3`, or with a bare name all of them. A version with an alias cannot be deleted."""
+    await service.change_registry(service.store.registry.delete, ref)
+
+
+@router.get("/{name}/versions", dependencies=ANY_KEY)
+def list_versions(name: Name, page: NumberPaged, service: Served) -> Listing[Version]:
+    """List a model's versions, oldest first."""
+    return Listing[Version].model_validate(service.store.registry.versions(name, page.limit, int(page.cursor or 0)))
+
+
+@router.get("/{name}/versions/{version}", dependencies=ANY_KEY)
+def get_numbered_version(
+    name: Name, version: Annotated[Number, Path(openapi_examples=example(1))], service: Served
+) -> VersionInFull:
+    """The same as `GET /v1/models/{name}@{version}`."""
+    return get_version(f"{name}@{version}", service)
+
+
+@router.delete("/{name}/versions/{version}", status_code=204, dependencies=WRITE)
+async def delete_numbered_version(name: Id, version: Annotated[Number, Path()], service: Served) -> None:
+    """The same as `DELETE /v1/models/{name}@{version}`."""
+    await delete_versions(f"{name}@{version}", service)
+
+
+@router.get("/{name}/aliases", dependencies=ANY_KEY)
+def list_aliases(name: Name, page: Paged, service: Served) -> Listing[Alias]:
+    """List a model's aliases."""
+    return Listing[Alias].model_validate(service.store.registry.aliases(name, page.limit, page.cursor))
+
+
+@router.put("/{name}/aliases/{alias}", dependencies=WRITE)
+async def set_alias(
+    name: Name,
+    alias: Annotated[str, Path(pattern=f"^{ALIAS}$", openapi_examples=example("stable"))],
+    body: AliasBody,
+    service: Served,
+) -> Alias:
+    """Point an alias at a version. Moving `default` changes what the bare name means."""
+    await service.change_registry(service.store.registry.set_alias, name, alias, body.version)
+    return Alias(model=name, alias=alias, version=body.version)
+
+
+@router.delete("/{name}/aliases/{alias}", status_code=204, dependencies=WRITE)
+async def delete_alias(name: Id, alias: Annotated[str, Path(pattern=f"^{ALIAS}$")], service: Served) -> None:
+    """Remove an alias. Its version stays."""
+    await service.change_registry(service.store.registry.delete_alias, name, alias)

@@ -1,0 +1,95 @@
+"""Routes that draw."""
+
+import threading
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from wordmeter.api.access import USE
+from wordmeter.api.bodies import SeriesBody, Strict
+from wordmeter.api.explorer import BINARY, ClassifierRef, Ref, example, takes
+from wordmeter.api.intake import Intake, Received
+from wordmeter.api.routes.words import ONE_DAY
+from wordmeter.api.service import Served
+from wordmeter.errors import NotFoundError
+from wordmeter.hcw import HCW
+from wordmeter.word_model import WordModel
+
+MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+
+router = APIRouter(
+    prefix="/v1/models/{ref}",
+    tags=["Pictures"],
+    dependencies=USE,
+    default_response_class=Response,
+    responses={200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}},
+)
+
+# matplotlib shares its fonts between figures, and is not safe in two threads at once.
+_drawing = threading.Lock()
+
+
+class PictureOptions(Strict):
+    """The kind of image."""
+
+    format: Literal["svg", "png"] = "svg"
+
+
+class PictureBody(PictureOptions, SeriesBody):
+    """One series to draw."""
+
+
+INTAKE = Intake(PictureOptions, PictureBody)
+Formatted = Annotated[PictureOptions, Query()]
+
+
+def _draw(options: PictureOptions, picture: str, *subjects: Any) -> Response:
+    if not find_spec("matplotlib"):
+        raise NotFoundError("This server cannot draw. Install wordmeter with the `plots` extra.")
+    with _drawing:
+        plots = import_module("wordmeter.plots")
+        image = plots.render(getattr(plots, f"plot_{picture}")(*subjects), options.format)
+    return Response(image, media_type=MEDIA_TYPES[options.format])
+
+
+@router.get("/plot")
+async def plot_model(ref: Ref, options: Formatted, service: Served) -> Response:
+    """Draw a whole model: every letter of every position."""
+    return await service.heavy(_draw, options, "model", (await service.load(ref)).as_a(WordModel, "make words"))
+
+
+@router.get("/positions/{position}/plot")
+async def plot_alphabet(
+    ref: Ref,
+    position: Annotated[int, Path(ge=0, openapi_examples=example(0))],
+    options: Formatted,
+    service: Served,
+) -> Response:
+    """Draw the letters of one position, counted from 0."""
+    model = (await service.load(ref)).as_a(WordModel, "make words")
+    return await service.heavy(_draw, options, "alphabet", model, position)
+
+
+@router.post("/plot", openapi_extra=takes(INTAKE, ONE_DAY))
+async def plot_word(ref: Ref, request: Request, service: Served) -> Response:
+    """Draw one series over its word."""
+    model = (await service.load(ref)).as_a(WordModel, "make words")
+
+    def keep(received: Received[PictureOptions]) -> Received[PictureOptions]:
+        return received
+
+    batch, options, _ = await INTAKE.answer(request, keep, timezone=model.domain_.timezone)
+    return await service.heavy(_draw, options, "word", model, batch)
+
+
+@router.get("/plots/{picture}")
+async def plot_validation(
+    ref: ClassifierRef,
+    picture: Annotated[Literal["confusion", "roc", "training"], Path(openapi_examples=example("confusion"))],
+    options: Formatted,
+    service: Served,
+) -> Response:
+    """Draw a classifier's confusion matrix, its ROC curves, or its loss and accuracy while it trained."""
+    return await service.heavy(_draw, options, picture, (await service.load(ref)).as_a(HCW, "classify"))

@@ -1,0 +1,52 @@
+"""What each of the service's processes sets up: its log, and its end when its parent ends."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+from pydantic_core import to_json
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+
+class JsonFormatter(logging.Formatter):
+    """Writes a line of JSON with the record's `extra={"fields": ...}`.
+
+    An exception is logged by its type and stack alone, because its message may quote readings or a password.
+    """
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "message": record.getMessage(),
+            "request_id": request_id.get(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info and record.exc_info[0]:
+            kind, error, stack = record.exc_info
+            line["error"] = f"{kind.__module__}.{kind.__qualname__}"
+            line["stack"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(stack)]
+            if isinstance(error, OSError) and error.errno:
+                line["cause"] = os.strerror(error.errno)
+        return to_json({name: value for name, value in line.items() if value is not None}).decode()
+
+
+def set_up_process() -> None:
+    """Log JSON to standard error and, in a child process, take the parent's death as a SIGTERM."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter())
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.getLogger("wordmeter").setLevel(logging.INFO)
+    if parent := multiprocessing.parent_process():
+
+        def follow() -> None:
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        threading.Thread(target=follow, daemon=True).start()

@@ -1,0 +1,38 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wordmeter.api import bodies
+from wordmeter.errors import InputError
+
+numbers = st.floats() | st.integers(-(2**70), 2**70) | st.none()
+oddities = st.sampled_from([True, "1", [], [1], [[2]], {}, {"a": [1]}])
+rows = st.lists(st.lists(numbers, min_size=1, max_size=4), max_size=3)
+odd_rows = st.lists(st.lists(st.integers(0, 9) | oddities, max_size=3) | oddities | st.none(), max_size=3)
+extras = {"ids": st.lists(st.sampled_from(["[", 'a"]', "é", 5]), max_size=3), "word_size": st.integers(0, 2) | oddities}
+
+
+def outcome(raw, simd_bytes):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bodies, "SIMD_BYTES", simd_bytes)
+        try:
+            body, batch = bodies.parse_json(raw, bodies.SaxBody, None)
+        except InputError as error:
+            return sorted(str(error))
+        return body.word_size, vars(batch)
+
+
+@settings(max_examples=400)
+@given(st.fixed_dictionaries({"series": rows | odd_rows | oddities}, optional=extras), st.sampled_from([None, 1]))
+def test_the_fast_path_reads_and_refuses_exactly_as_pydantic_does(body, indent):
+    raw = json.dumps(body, indent=indent).encode()
+    np.testing.assert_equal(outcome(raw, simd_bytes=0), outcome(raw, simd_bytes=10**9))
+
+
+def test_ordinary_bodies_take_the_fast_path_even_with_gaps():
+    rest, values, lengths = bodies._lift_series(b'{"ids": ["a[0]", "b"], "series": [[1, 2.5], [null]], "stats": true}')
+    assert json.loads(rest) == {"ids": ["a[0]", "b"], "stats": True, "series": []}
+    np.testing.assert_equal((values, lengths), ([1, 2.5, np.nan], [2, 1]))
