@@ -93,6 +93,7 @@ def test_json_records_may_sit_in_an_envelope_that_names_the_unit(read):
     "text",
     [
         "1\t0.5\t0.25\t1.5\n2\t1.5\tNaN\tNaN\n",
+        "1\t0,5\t0,25\t1,5\n2\t1,5\n",
         "   1.0000000e+00   5.0e-01   2.5e-01   1.5e+00\n   2.0000000e+00   1.5e+00\n",
         "#A set\n@problemName x\n@classLabel true 1 2\n@data\n0.5,0.25,1.5:1\n1.5:2\n",
     ],
@@ -109,6 +110,7 @@ def test_the_ucr_archives_files_have_labels_and_any_lengths(read, text):
         (["1\t2\t3", "4\t\t6"], {}, None, None),
         (["a,1,2,3", "b,4,,6"], {}, ["a", "b"], None),
         (["8,1,2,3", "9,4,,6"], {"label_column": "1"}, None, [8, 9]),
+        (["id,v10,v8,v9", "a,3,1,2", "b,6,4,", "Total,9,5,2"], {}, ["a", "b"], None),
         (["x,y,z", "1,2,3", "4,,6"], {}, None, None),
         (["id,0,1,2", "007,1,2,3", "7,4,,6"], {}, ["007", "7"], None),
         (["name,v1,v2,v3,label", "a,1,2,3,0", "b,4,,6,1"], {}, ["a", "b"], None),
@@ -127,6 +129,7 @@ def test_series_with_no_dates_are_bare(read, lines, options, ids, labels):
     ("content", "message"),
     [
         (b"", "empty"),
+        (b"1\t#REF!\t0.5\t0.5\n" + b"2\t0.5\t0.5\t0.5\n" * 3, "Row 1 has the value"),
         (b"100,NEM12,202401010000,A,B\n200,N1,E1,E1,E1,,S,kWh,30,\n", "NEM12"),
         (b"PK\x03\x04 and so on", "spreadsheet"),
         ("time,kwh\n".encode("utf-16"), "UTF-8"),

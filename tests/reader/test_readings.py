@@ -100,6 +100,7 @@ def test_a_register_is_recognised_or_asked_about(read):
     [
         ("Energy (Wh)", {}, 0.5, "kWh"),
         ("power_kW", {}, 250, "kWh"),
+        ("Energy K Wh", {}, 500, "kWh"),
         ("Watts", {}, 0.25, "kWh"),
         ("value", {"unit": "w"}, 0.25, "kWh"),
         ("power", {}, 250, None),

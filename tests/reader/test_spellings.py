@@ -108,10 +108,11 @@ def test_the_usual_spellings_of_a_number_are_read(read, spell):
         [f"hh_{slot}" for slot in range(48)],
     ],
 )
-def test_a_row_may_hold_a_day(read, names):
-    days = zip(("31/01/2024", "01/02/2024"), VALUES.reshape(2, 48), strict=True)
+@pytest.mark.parametrize("dates", [("31/01/2024", "01/02/2024"), ("45322", "45323")])
+def test_a_row_may_hold_a_day(read, names, dates):
+    days = zip(dates, VALUES.reshape(2, 48), strict=True)
     rows = [f"m1,{date},{','.join(map(str, day))},{day.sum()}" for date, day in days]
-    assert_read_right(read([f"customer,date,{','.join(names)},total", *rows])[0])
+    assert_read_right(read([f"customer,date,{','.join(names)},total", rows[0], "", rows[1]])[0])
 
 
 def test_a_row_may_hold_all_of_a_meter(read):

@@ -10,6 +10,7 @@ from wordmeter.reader.report import Report
 from wordmeter.reader.scan import LARGEST, Scan
 from wordmeter.reader.table import NO_CODE
 from wordmeter.reader.tags import tag_series
+from wordmeter.reader.vocabulary import TOTAL, plain
 from wordmeter.series.batch import Batch, offsets_of
 
 
@@ -27,6 +28,8 @@ def read_bare(scan: Scan, options: ReadOptions, report: Report) -> Batch:
         codes = places[scan.coded["id"].take()]
     if width > 1:
         origins = np.flatnonzero(numeric | (~broken & (codes != NO_CODE) & (names is not None)))
+        if names is not None and len(origins) > 1 and TOTAL.fullmatch(plain(names[codes[origins[-1]]])):
+            origins = origins[:-1]
         bounds = np.arange(len(origins) + 1)
     else:
         origins = np.flatnonzero(codes != NO_CODE)

@@ -8,11 +8,12 @@ import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.reader import vocabulary as words
-from wordmeter.reader.dates import LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
+from wordmeter.reader.dates import DAY, LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
 from wordmeter.reader.dialect import CLOCK, NUMBER
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Layout
 from wordmeter.reader.slots import numbered_columns, slot_columns
+from wordmeter.reader.stamps import PERIODS_PER_DAY
 from wordmeter.reader.table import Table, listed, tidy
 from wordmeter.reader.vocabulary import plain, says
 
@@ -77,7 +78,7 @@ class _Finder:
             slots, columns.values = None, []
         if slots and slots_are_dates:
             columns.layout, columns.slots, columns.times = "days", list(slots.values()), []
-        elif slots and any(self.content(name) == "date" for name in columns.times):
+        elif slots and any(self.content(name) == "date" or self.counts_time(name) for name in columns.times):
             columns.layout, columns.slots, columns.times = "days", list(slots.values()), columns.times[:1]
         elif slots or not columns.times:
             columns.values = columns.values or self.series_values()
@@ -88,6 +89,11 @@ class _Finder:
             columns.keep.setdefault(self.table.find(name.strip(), "keep"), []).append(value)
         columns.values = columns.values or self.value()
         columns.ids = columns.ids or self.ids()
+        if len(columns.slots) + 1 in PERIODS_PER_DAY and (spare := self.numeric()):
+            raise InputError(
+                f"The header names {len(columns.slots)} times of day, one short of a day, "
+                f"and {listed(spare)} is not a time. Name it as the others are, or remove it."
+            )
         if columns.layout != "series":
             columns.flows = [name for name in (*self.free(), columns.unit) if name and self.holds_flows(name)]
 
@@ -161,8 +167,12 @@ class _Finder:
 
     def has_time_of_day(self, name: str) -> bool:
         cells = self.table.sample(name)
+        if self.content(name) == "number":
+            numbers = self.numbers(name).unique().sort()
+            per_day = DAY * (counts_from_epoch(numbers[-1]) or 1 / DAY) if len(numbers) else 1
+            return bool((numbers.diff() < per_day / 2).any())
         times = cells.str.extract(r"[ T](\d\d?[:.h]\d\d)").drop_nulls()
-        return times.n_unique() > 1 or (len(times) < len(cells) / 2 and self.content(name) == "number")
+        return times.n_unique() > 1
 
     def one_time(self, names: list[str]) -> list[str]:
         """Choose among time columns: a start before an end, local time before UTC, and one that changes."""

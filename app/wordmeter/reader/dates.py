@@ -51,6 +51,8 @@ SERIAL_RANGE = (25_569, 65_536)
 YEAR_RANGE = (1800, 2400)
 # Two-digit years up to this are in the 2000s, as in POSIX.
 LAST_SHORT_YEAR = 68
+# The pieces of a text take some twenty times its memory until they are numbers.
+TEXTS_PER_SLICE = 50_000
 COLUMNS = ("clock", "offset", "number", "ranged", "day_end")
 
 
@@ -60,13 +62,19 @@ def parse_dates(texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.D
     `clock` is seconds since 1970 as written, and `offset` the seconds from UTC if they are given. A bare number
     after the date is left in `number`. `ranged` marks "a to b", and `day_end` the time 24:00.
     """
+    starts = range(0, max(len(texts), 1), TEXTS_PER_SLICE)
+    parts = pl.concat(_parts(texts.slice(start, TEXTS_PER_SLICE)) for start in starts)
+    if parts["c"].null_count() == len(parts):
+        return _from_numbers(texts, report)
+    dates = parts.with_columns(clock=_midnight(parts, texts, dayfirst, report) + pl.col("time"))
+    return _without_false_offsets(dates).select(COLUMNS)
+
+
+def _parts(texts: pl.Series) -> pl.DataFrame:
+    """Return the numbers in each text: `a`, `b` and `c` of the date, the `time` of day, and so on."""
     text = texts.str.slice(0, 100).str.to_lowercase()
     for pattern, usual in REWRITES:
         text = text.str.replace_all(pattern, usual)
-    parts = text.str.extract_groups(STAMP).struct.unnest()
-    if parts["a"].null_count() == len(parts):
-        return _from_numbers(texts, report)
-    parts = _with_dates(parts, texts, dayfirst, report)
     hour, minute, second = _number("hour"), _number("minute"), _number("second")
     half = pl.col("half")
     # A spreadsheet may write hour 7 as 7.0.
@@ -78,15 +86,17 @@ def parse_dates(texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.D
     sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     named_zone = pl.col("zone").replace_strict(ZONES, default=None, return_dtype=pl.Float64) * HOUR
     written = sign * (_number("zone_hour") * HOUR + _number("zone_minute").fill_null(0) * MINUTE)
-    dates = parts.select(
-        clock=pl.col("midnight") + pl.when(numbered | hour.is_null()).then(0).when(valid).then(time),
+    groups = text.str.extract_groups(STAMP).struct.unnest()
+    return groups.select(
+        pl.col("a", "b", "c").cast(pl.Int32, strict=False),
+        month=pl.coalesce(_month("a"), _month("b")),
+        time=pl.when(numbered | hour.is_null()).then(0).when(valid).then(time),
         offset=pl.coalesce(written, named_zone),
         number=pl.when(numbered).then(hour),
         ranged=pl.col("until").is_not_null(),
         day_end=(~numbered & (time == DAY)).fill_null(False),
         may_be_range=(pl.col("sign") == "-") & pl.col("second").is_null() & (pl.col("joint") != "t"),
     )
-    return _without_false_offsets(dates).select(COLUMNS)
 
 
 def _number(name: str) -> pl.Expr:
@@ -95,12 +105,12 @@ def _number(name: str) -> pl.Expr:
 
 def _month(name: str) -> pl.Expr:
     prefix = pl.col(name).str.extract("^({})".format("|".join(MONTHS)))
-    return prefix.replace_strict(MONTHS, default=None, return_dtype=pl.Float64)
+    return prefix.replace_strict(MONTHS, default=None, return_dtype=pl.Int32)
 
 
-def _with_dates(parts: pl.DataFrame, texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.DataFrame:
-    """Add `midnight`, from the three parts of each date."""
-    a, b, c = _number("a"), _number("b"), _number("c")
+def _midnight(parts: pl.DataFrame, texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.Expr:
+    """Return the start of each date, from its three parts."""
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     year_first = a > 31
     in_doubt = parts.select(a, b, c, text=pl.lit(texts)).drop_nulls().filter(pl.col("a") <= 31)
     if len(in_doubt):
@@ -111,11 +121,11 @@ def _with_dates(parts: pl.DataFrame, texts: pl.Series, dayfirst: bool | None, re
     month_first = a.is_null() | (~year_first & b.is_not_null() & (not dayfirst))
     year = pl.when(year_first).then(a).otherwise(c)
     year = year + pl.when(year <= LAST_SHORT_YEAR).then(2000).when(year < 100).then(1900).otherwise(0)
-    month = pl.when(month_first).then(pl.coalesce(a, _month("a"))).otherwise(pl.coalesce(b, _month("b")))
+    month = pl.coalesce("month", pl.when(month_first).then(a).otherwise(b))
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
     digits = pl.when(year.is_between(*YEAR_RANGE) & (day <= 31)).then(year * 10_000 + month * 100 + day)
-    date = digits.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
-    return parts.with_columns(midnight=date.cast(pl.Float64) * DAY)
+    date = digits.cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    return date.cast(pl.Float64) * DAY
 
 
 def _day_is_first(dates: pl.DataFrame, dayfirst: bool | None) -> bool:
@@ -155,6 +165,13 @@ def counts_from_epoch(number: float) -> float | None:
     """Return the units in a second, if a number looks like a time since 1970."""
     low, high = EPOCH_RANGE
     return next((units for units in (1.0, 1e3, 1e6, 1e9) if low <= number / units < high), None)
+
+
+def spelled_out(texts: pl.Series) -> pl.Series:
+    """Return dates that are Unix times or serial numbers as year-month-day, and any others as they are."""
+    is_count = texts.str.contains(r"^(?:\d{5}|\d{10}|\d{13})(?:\.0+)?$")
+    days = _from_numbers(texts.set(~is_count.fill_null(False), None), Report())["clock"] // DAY
+    return days.cast(pl.Int32, strict=False).cast(pl.Date).cast(pl.String).fill_null(texts)
 
 
 def _from_numbers(texts: pl.Series, report: Report) -> pl.DataFrame:

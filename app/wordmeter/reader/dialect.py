@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from wordmeter.errors import InputError
 from wordmeter.reader.dates import LOOKS_DATED
-from wordmeter.reader.slots import slot_columns
-from wordmeter.reader.vocabulary import NULLS, unit_in
+from wordmeter.reader.slots import numbered_columns, slot_columns
+from wordmeter.reader.vocabulary import ID, LABEL, NULLS, TIME, says, unit_in
 
 SEPARATORS = ("\t", ";", "|", ",")
 SPACES = " "
@@ -54,12 +54,16 @@ def sniff(lines: list[str]) -> Dialect:
     if not weights[usual]:
         raise InputError("The file has no rows of readings: its first lines hold no numbers or dates.")
     solid = shapes.index(usual)
-    if solid + 1 < len(rows) and _names_slots(rows[solid], rows[solid + 1]):
-        solid += 1
+    below = next((line for line in range(solid + 1, len(rows)) if rows[line]), solid)
+    if _names_slots(rows[solid], rows[below]):
+        solid = below
     header = next((line for line in reversed(range(solid)) if _is_header(rows[line], rows[solid])), None)
     first = solid
-    while first and _continues(shapes[first - 1], usual, headed=header is not None) and first - 1 != header:
-        first -= 1
+    for line in reversed(range(0 if header is None else header + 1, solid)):
+        if _continues(shapes[line], usual, headed=header is not None):
+            first = line
+        elif rows[line]:
+            break
     preamble = [cell for line in range(first) if line != header for cell in rows[line] if cell]
     if header is not None:
         first = header + 1 + (header + 1 < first and _is_units(rows[header + 1]))
@@ -114,6 +118,8 @@ def _continues(shape: str, usual: str, *, headed: bool) -> bool:
     """Return whether a row above the first usual one is data too, with gaps or of another length."""
     if "d" in usual:
         return shape.find("d") == usual.find("d")
+    if shape.count("n") > len(shape) / 2:
+        return True
     return bool(shape) and (headed or "t" not in shape[1:]) and (shape[0] == "t") == (usual[0] == "t")
 
 
@@ -135,22 +141,24 @@ def _is_units(row: Row) -> bool:
 
 def _names_slots(row: Row, below: Row) -> bool:
     """Return whether a row is a header of times or numbers, which looks much like data."""
-    kinds, kinds_below = _shape(row), _shape(below)
+    kinds, kinds_below = _shape(row).lstrip("t-"), _shape(below).lstrip("t-")
     numbers = [cell for cell in row if _kind(cell) in "dn"]
-    if len(numbers) < 2 or kinds.lstrip("t-")[:1] == kinds_below.lstrip("t-")[:1] == "d":
+    if len(numbers) < 2 or (kinds.startswith("d") and (kinds_below.startswith("d") or "n" in kinds)):
         return False
     if not all(NUMBER.fullmatch(cell[:60]) for cell in numbers[:3]):
         return slot_columns(numbers) is not None and not any(CLOCK.match(cell) for cell in below[2:])
-    counts = [float(cell) for cell in numbers if re.fullmatch(r"\d{1,6}(\.\d+)?", cell)]
-    if "d" in kinds_below:
-        return "d" not in kinds and slot_columns(numbers) is not None
-    counting = len(counts) == len(numbers) and all(later - first == 1 for first, later in pairwise(counts))
-    if not counting or counts[0] > 1:
+    if "d" in _shape(below):
+        return slot_columns(numbers) is not None and "d" not in kinds
+    counts = sorted(numbered_columns(numbers).values())
+    steps = {later - earlier for earlier, later in pairwise(counts)}
+    if len(counts) < len(numbers) or counts[0] > 1 or (len(steps) > 1 and not says(TIME, " ".join(row[:3]))):
         return False
-    if kinds[0] == "n" and kinds[-1] == "n" and _kind(row[-1]) == "n":
-        return counts[0] == 0 and len(counts) >= MIN_NUMBERED_HEADER and any("." in cell for cell in below)
+    if len(numbers) == len(row):
+        return row[:2] == ["0", "1"] and len(row) >= MIN_NUMBERED_HEADER and any("." in cell for cell in below)
+    # `id,1,2,3` is a header, but `a,1,2,3` and `meter7,1,2,3` are series.
     words = [cell for cell in row if _kind(cell) != "n"]
-    return not any(char.isdigit() for word in words for char in word) and all(len(w) != 1 for w in words)
+    is_named = any(says(kind, word) for word in words for kind in (ID, TIME, LABEL)) or row[0].lower() in ("", "name")
+    return (is_named or len(numbers) >= MIN_NUMBERED_HEADER) and not re.search(r"\d", "".join(words))
 
 
 def _names(rows: list[Row], header: int) -> Row:

@@ -43,7 +43,7 @@ def is_json(head: bytes) -> bool:
 
 def open_json(source: Source, options: ReadOptions, report: Report) -> Table | Batch:
     """Return the series of a JSON file, or its table of readings."""
-    first, _, rest = source.head.lstrip().partition(b"\n")
+    first, _, rest = source.head.lstrip().partition(source.line_end)
     if first.rstrip()[-1:] in (b"}", b"]") and rest.lstrip()[:1] == first[:1]:
         report.format = "ndjson"
         if first.startswith(b"{"):

@@ -81,13 +81,14 @@ def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str
     repeats = 1 < len(set(firsts)) <= len(firsts) / 2
     if rows and not any(NUMBER.fullmatch(cell[:60]) or cell.lower() in NULLS for cell in firsts):
         return "label" if len(set(firsts)) < len(firsts) else "id"
-    cells = pl.DataFrame([row[:2] for row in rows], ["first", "second"], orient="row").cast(pl.Float64, strict=False)
+    pairs = [[cell.replace(",", ".") for cell in row[:2]] for row in rows]
+    cells = pl.DataFrame(pairs, ["first", "second"], orient="row").cast(pl.Float64, strict=False)
     if not rows or cells["first"].null_count() or (cells["first"] % 1 != 0).any():
         return None
     fractional = (cells["second"] % 1 != 0).sum() > len(rows) / 4
     varied = cells["second"].n_unique() > 2 * len(set(firsts))
     if dialect.separator in ("\t", SPACES):
-        later = any("." in cell for row in rows[:10] for cell in row[1:])
+        later = any(re.search("[.,]", cell) for row in rows[:10] for cell in row[1:])
         is_class = fractional or (repeats and varied) or (later and "0" not in firsts)
     else:
         is_class = fractional and repeats and len(rows) >= MIN_ROWS_OF_CLASSES

@@ -26,7 +26,7 @@ from wordmeter.reader.periods import read_periods
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.source import MAX_BYTES, Source
-from wordmeter.reader.table import Table
+from wordmeter.reader.table import MAX_LISTED, Table
 from wordmeter.series.batch import Batch
 
 UNSUPPORTED = {
@@ -135,5 +135,7 @@ def _from_table(table: Table, options: ReadOptions, report: Report) -> Batch:
     report.label_column, report.group_column = columns.label, columns.group
     is_wide = columns.layout != "long" and len(columns.values) > 2
     report.value_columns = [columns.values[0], columns.values[-1]] if is_wide else columns.values
+    needed = set(columns.needed())
+    report.ignored_columns = [name for name in table.names if name not in needed][:MAX_LISTED]
     scan = Scan(table, columns, options, report)
     return (read_bare if columns.layout == "series" else read_periods)(scan, options, report)

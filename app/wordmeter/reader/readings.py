@@ -11,7 +11,7 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints
 from wordmeter.reader import ordering
 from wordmeter.reader import vocabulary as words
-from wordmeter.reader.dates import COLUMNS, DAY, HOUR, JOINT, parse_dates
+from wordmeter.reader.dates import COLUMNS, DAY, HOUR, JOINT, parse_dates, spelled_out
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
@@ -108,7 +108,9 @@ def _times(scan: Scan, n_rows: int) -> tuple[pl.Series, Codes]:
     texts, codes = scan.coded["time"].coder.texts(), scan.coded["time"].take()
     if slots.is_empty():
         return texts, codes
-    pairs = pl.DataFrame({"date": texts}).join(slots.to_frame("slot"), how="cross", maintain_order="left_right")
+    pairs = pl.DataFrame({"date": spelled_out(texts)}).join(
+        slots.to_frame("slot"), how="cross", maintain_order="left_right"
+    )
     spread = codes[:, None] * np.int32(len(slots)) + np.arange(len(slots), dtype=np.int32)
     return pairs["date"] + JOINT + pairs["slot"], spread.ravel()
 

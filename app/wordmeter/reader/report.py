@@ -28,6 +28,8 @@ class Report(BaseModel):
     time_columns: list[str] = Field(default_factory=list)
     value_columns: list[str] = Field(default_factory=list)
     """Of a wide table, only the first and the last."""
+    ignored_columns: list[str] = Field(default_factory=list)
+    """The first few that were not read."""
     label_column: str | None = None
     group_column: str | None = None
     date_format: str | None = None

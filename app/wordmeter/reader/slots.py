@@ -36,7 +36,10 @@ def numbered_columns(names: Sequence[str]) -> dict[str, float]:
     for name in names:
         if (match := NUMBERED.fullmatch(name[:200])) and match[1] != "unnamed ":
             families[match[1].lower(), match[3].lower()][name] = float(match[2].replace(",", "."))
-    return max(families.values(), key=len, default={})
+    family = max(families.values(), key=len, default={})
+    # `t-2` comes before `t-1`, so only names that count up are put in order.
+    counts_back = any(re.search(r"-\d|lag", name) for name in family)
+    return family if counts_back else dict(sorted(family.items(), key=lambda column: column[1]))
 
 
 def _clock_slots(clocks: dict[str, re.Match[str]]) -> dict[str, str] | None:

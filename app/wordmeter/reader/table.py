@@ -61,7 +61,7 @@ class Table:
         names = [*self.names, BLOCK] if self.has_blocks else self.names
         if wanted in names:
             return wanted
-        alike = [name for name in names if plain(name) == plain(wanted)]
+        alike = [name for name in names if plain(name).replace(" ", "") == plain(wanted).replace(" ", "")]
         if len(alike) != 1:
             raise InputError(f"`{option}` names the column {wanted!r:.60}, but the file has {listed(self.names)}.")
         return alike[0]

@@ -44,6 +44,7 @@ CHANNEL = _any_of(
 UNIT_COLUMN = _any_of("unit units uom eenheid einheit unite unidad unita")
 IMPORT = _any_of("import* offtake afname consum* consommation *bezug delivered levering soutirage prelievo prelevata")
 EXPORT = _any_of("export* inject* *einspeisung received teruglevering generat* produc* immissione immessa feed")
+TOTAL = _any_of("total totals totaal totale sum summe gesamt")
 UTC = _any_of("utc gmt")
 POWER = _any_of("power puissance leistung vermogen potencia potenza")
 CUMULATIVE = _any_of("cumul* accumulated kumul* zahlerstand meterstand*")
@@ -51,11 +52,11 @@ NULLS = frozenset(
     ["", "null", "none", "nil", "nan", "na", "n/a", "n.a.", "#n/a", "<na>", "missing", "-", "--", "?", "\\n"]
 )
 UNITS: dict[Unit, re.Pattern[str]] = {
-    "kWh": _any_of(r"kwh kw\sh kilowatt\s?hours?"),
-    "MWh": _any_of(r"mwh mw\sh megawatt\s?hours?"),
-    "Wh": _any_of(r"wh w\sh watt\s?hours?"),
-    "kW": _any_of("kw kilowatts?"),
-    "MW": _any_of("mw megawatts?"),
+    "kWh": _any_of(r"k\s?w\s?h kilo\s?watt\s?hours?"),
+    "MWh": _any_of(r"m\s?w\s?h mega\s?watt\s?hours?"),
+    "Wh": _any_of(r"w\s?h watt\s?hours?"),
+    "kW": _any_of(r"k\s?w kilo\s?watts?"),
+    "MW": _any_of(r"m\s?w mega\s?watts?"),
     "W": _any_of("w watts?"),
 }
 MONTHS = {
