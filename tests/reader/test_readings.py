@@ -171,8 +171,9 @@ def test_irregular_readings_keep_their_times_or_go_into_slots_on_request(read):
     assert_array_equal(read(lines, step="1h")[0].values[:4], [11, 1, NAN, 4])
 
 
-def test_times_that_are_plain_numbers_are_kept(read):
-    series, _ = read(["id,t,value", "b,0.5,1", "a,2.25,3", "a,0.1,2"])
+@pytest.mark.parametrize("name", ["t", "step"])
+def test_times_that_are_plain_numbers_are_kept(read, name):
+    series, _ = read([f"id,{name},value", "b,0.5,1", "a,2.25,3", "a,0.1,2"])
     assert (list(series.ids), list(series.times), series.dated) == (["a", "b"], [0.1, 2.25, 0.5], False)
 
 
@@ -232,3 +233,14 @@ def test_the_unit_may_stand_above_the_header_or_in_a_column(read):
     assert read(["Unit: W", *table([500, 500], "value")])[0].totals == [0.5]
     assert read(["Contract power (kW),6.9", *table([500, 500], "value")])[0].totals == [1000]
     assert read(table(["2,Import (kW)"] * 2, "value,read type"))[0].totals == [2]
+
+
+def test_threads_fill_the_same_slots_as_one_does(read, monkeypatch):
+    random = np.random.default_rng(0)
+    lines = ["meter,time,kwh", *(row for meter in "abc" for row in rows(random.integers(0, 9, 500), meter=meter))]
+    alone, _ = read(lines, period="2d")
+    monkeypatch.setattr("wordmeter.kernels.POINTS_PER_THREAD", 100)
+    monkeypatch.setattr("wordmeter.kernels.thread_count", lambda: 3)
+    together, _ = read(lines, period="2d")
+    assert_array_equal(together.values, alone.values)
+    assert_array_equal(together.totals, alone.totals)

@@ -30,6 +30,7 @@ SAVED = {
     "all quoted": '"' + PLAIN.strip().replace(",", '", "').replace("\n", '"\n"') + '"',
     "formula ids": PLAIN.replace("m1", '="m1"'),
     "title rows": "sep=,\nUsage report\nExported,2024-03-01\nAccount,12345,\n\n" + PLAIN,
+    "a title shaped like data": "Saved,2024-03-01 12:00,96\n" + PLAIN,
     "empty rows": PLAIN.replace("\n", "\n\n,,\n  \n", 3) + ",,\n",
     "trailing separators": PLAIN.replace("\n", ",\n"),
     "a row of units": "METER,Time,Value\n,,kWh\n" + BODY,
@@ -126,6 +127,16 @@ def test_a_file_of_several_tables_is_read_one_at_a_time(read):
     assert_read_right(read(text, keep="block=2")[0])
 
 
+def test_a_cost_is_no_meter_and_a_revision_is_no_time(read):
+    rows = [f"{time},2024-03-01 12:{time.hour:02},1,$0.05" for time in TIMES]
+    assert list(read(["date,revision date,usage,cost", *rows])[0].ids) == ["meter/2024-01-31", "meter/2024-02-01"]
+
+
+def test_stamp_end_takes_the_end_column(read):
+    rows = [f"m1,{time},{time + timedelta(minutes=30)},{value}" for time, value in zip(TIMES, VALUES, strict=True)]
+    assert_read_right(read(["meter,start,end,kwh", *rows], stamp="end")[0])
+
+
 def test_dayfirst_settles_dates_that_could_be_either(read):
     lines = ["time,kwh", "01/02/2024 00:00,1", "01/02/2024 00:30,2"]
     with pytest.raises(InputError, match="`dayfirst=true`"):
@@ -144,7 +155,7 @@ def test_dayfirst_settles_dates_that_could_be_either(read):
         (["time;kwh", "2024-01-01 00:00;0,5", "2024-01-01 00:30;0.5"], "decimal commas and decimal points"),
         (["time,kwh", "2024-01-01 00:00,1", "2024-01-01 00:30,0,5"], "Row 3 has more cells"),
         (["time,kwh", "2024-01-01 00:00,1", '2024-01-01 00:30,"1'], "never closed"),
-        (["created,read,kwh", "2024-01-01 00:00,2024-01-02 00:00,1"], "`time_column`"),
+        (["one,other,kwh", "2024-01-01 00:00,2024-01-02 00:00,1"], "`time_column`"),
         (["meter,time,kwh", *ROWS[:2], *(row[2:] for row in ROWS[2:])], "Row 4 and many others"),
         (["time,kwh", "00:00,1", "00:30,2"], "no dates"),
         (["time,kwh"], "no rows"),

@@ -10,7 +10,7 @@ from wordmeter.errors import InputError
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.dates import DAY, LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
 from wordmeter.reader.dialect import CLOCK, NUMBER
-from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.options import ReadOptions, Stamp
 from wordmeter.reader.report import Layout
 from wordmeter.reader.slots import numbered_columns, slot_columns
 from wordmeter.reader.stamps import PERIODS_PER_DAY
@@ -56,15 +56,15 @@ def find_columns(table: Table, options: ReadOptions) -> Columns:
         label=table.find(options.label_column, "label_column") if options.label_column else None,
         group=table.find(options.group_column, "group_column") if options.group_column else None,
     )
-    _Finder(table, columns).fill(options.keep)
+    _Finder(table, columns, options.stamp).fill(options.keep)
     return columns
 
 
 class _Finder:
     """Gives out the parts in turn: times first, since they show the layout, then values, then ids."""
 
-    def __init__(self, table: Table, columns: Columns) -> None:
-        self.table, self.columns = table, columns
+    def __init__(self, table: Table, columns: Columns, stamp: Stamp | None) -> None:
+        self.table, self.columns, self.stamp = table, columns, stamp
         self.content = cache(self._content)
 
     def fill(self, rules: list[str]) -> None:
@@ -156,7 +156,8 @@ class _Finder:
 
     def numbers_times(self, name: str, *, dated: bool) -> bool:
         """Return whether a column numbers the hours or periods of a day, or with no dates, counts time at all."""
-        if not says(words.TIME, name) or self.content(name) != "number" or words.unit_in(name):
+        counts = not dated and says(words.COUNTER, name) and len(self.numeric()) <= 2
+        if not (counts or says(words.TIME, name)) or self.content(name) != "number" or words.unit_in(name):
             return False
         if not dated:
             return not says(words.VALUE, name) and name not in numbered_columns(self.table.names)
@@ -175,11 +176,13 @@ class _Finder:
         return times.n_unique() > 1
 
     def one_time(self, names: list[str]) -> list[str]:
-        """Choose among time columns: a start before an end, local time before UTC, and one that changes."""
+        """Choose among time columns: one that changes, a start unless `stamp=end`, and local time before UTC."""
+        wanted_end, other_end = (words.END, words.START) if self.stamp == "end" else (words.START, words.END)
         tests = (
+            lambda name: not says(words.BOOKKEEPING, name),
             lambda name: self.table.head[name].n_unique() > 1,
-            lambda name: not says(words.END, name) or says(words.START, name),
-            lambda name: says(words.START, name),
+            lambda name: not says(other_end, name) or says(wanted_end, name),
+            lambda name: says(wanted_end, name),
             lambda name: not says(words.UTC, name),
         )
         for test in tests:
@@ -275,6 +278,8 @@ class _Finder:
 
     def could_name_meters(self, name: str, rows: pl.DataFrame, n_times: int) -> bool:
         """Return whether a column of unknown name tells apart rows of the same time, or holds one serial number."""
+        if says(words.MONEY, name) or says(words.NOT_VALUE, name):
+            return False
         if rows[name].n_unique() == 1:
-            return not self.table.named or bool(self.table.sample(name).str.contains(r"^\S*\d\S*$").all())
+            return not self.table.named or bool(self.table.sample(name).str.contains(r"^[\w-]*\d[\w-]*$").all())
         return rows[[name, *self.columns.times]].n_unique() > MIN_METERS_PER_TIME * n_times

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from wordmeter.errors import InputError
 from wordmeter.reader.dates import LOOKS_DATED
-from wordmeter.reader.slots import numbered_columns, slot_columns
+from wordmeter.reader.slots import MIN_NUMBERED_SLOTS, numbered_columns, slot_columns
 from wordmeter.reader.vocabulary import ID, LABEL, NULLS, TIME, says, unit_in
 
 SEPARATORS = ("\t", ";", "|", ",")
@@ -17,11 +17,12 @@ HEAD_LINES = 300
 # Judging a line needs only its start, and a row's first cells tell it from a title.
 JUDGED_CHARS = 400
 JUDGED_CELLS = 16
+MAX_FALSE_STARTS = 2
 NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km]?wh?)?", re.IGNORECASE)
 CLOCK = re.compile(r"\d\d?:\d\d")
 OTHER_UNIT = re.compile(r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|UTC|EUR|GBP|USD|[dmyhs]{2,4}[-/.:].*", re.IGNORECASE)
 # A header of bare numbers, as pandas writes, is told from a rising series by being at least this long.
-MIN_NUMBERED_HEADER = 12
+MIN_NUMBERED_HEADER = 8
 
 Row = list[str]
 
@@ -58,6 +59,8 @@ def sniff(lines: list[str]) -> Dialect:
     if _names_slots(rows[solid], rows[below]):
         solid = below
     header = next((line for line in reversed(range(solid)) if _is_header(rows[line], rows[solid])), None)
+    if header is None:
+        solid, header = _header_below(rows, shapes, solid)
     first = solid
     for line in reversed(range(0 if header is None else header + 1, solid)):
         if _continues(shapes[line], usual, headed=header is not None):
@@ -114,6 +117,16 @@ def _shape(row: Row) -> str:
     return "".join(_kind(cell) for cell in row[:JUDGED_CELLS])
 
 
+def _header_below(rows: list[Row], shapes: list[str], solid: int) -> tuple[int, int | None]:
+    """Return the first usual row and its header, if what looked like the first is a line such as `Saved,DATE,5`."""
+    usual = [line for line, shape in enumerate(shapes) if shape == shapes[solid]]
+    for earlier, later in pairwise(usual[: MAX_FALSE_STARTS + 1]):
+        for line in reversed(range(earlier + 1, later)):
+            if len(rows[line]) >= len(rows[later]) > 1 and _is_header(rows[line], rows[later]):
+                return later, line
+    return solid, None
+
+
 def _continues(shape: str, usual: str, *, headed: bool) -> bool:
     """Return whether a row above the first usual one is data too, with gaps or of another length."""
     if "d" in usual:
@@ -154,11 +167,12 @@ def _names_slots(row: Row, below: Row) -> bool:
     if len(counts) < len(numbers) or counts[0] > 1 or (len(steps) > 1 and not says(TIME, " ".join(row[:3]))):
         return False
     if len(numbers) == len(row):
-        return row[:2] == ["0", "1"] and len(row) >= MIN_NUMBERED_HEADER and any("." in cell for cell in below)
+        unlike_below = (len(row) >= MIN_NUMBERED_SLOTS and row != below) or any("." in cell for cell in below)
+        return row[:2] == ["0", "1"] and len(row) >= MIN_NUMBERED_HEADER and unlike_below
     # `id,1,2,3` is a header, but `a,1,2,3` and `meter7,1,2,3` are series.
     words = [cell for cell in row if _kind(cell) != "n"]
     is_named = any(says(kind, word) for word in words for kind in (ID, TIME, LABEL)) or row[0].lower() in ("", "name")
-    return (is_named or len(numbers) >= MIN_NUMBERED_HEADER) and not re.search(r"\d", "".join(words))
+    return (is_named or len(numbers) >= MIN_NUMBERED_SLOTS) and not re.search(r"\d", "".join(words))
 
 
 def _names(rows: list[Row], header: int) -> Row:

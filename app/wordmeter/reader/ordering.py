@@ -5,13 +5,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wordmeter.kernels import Floats, Ints, inlined, kernel
+from wordmeter.kernels import Floats, Ints, inlined, kernel, over_rows
 from wordmeter.reader.scan import LARGEST
 from wordmeter.reader.table import NO_CODE, Codes
 
 Column = TypeVar("Column", bound=NDArray[Any])
 # Two spellings of one reading, such as 0.3 and 0.30000000000000004, differ by less than this share.
 SAME = 1e-12
+MAX_PARTS = 64
 
 
 class Arrays(NamedTuple):
@@ -83,7 +84,13 @@ def moved(column: Column, routes: Codes, size: int) -> Column:
     """Return a column with each entry where its route leads."""
     # numpy asks for huge pages, which make scattered writes far cheaper than in memory from numba.
     target: Column = np.empty_like(column, shape=size)
-    _scatter(column, routes, target)
+    edges = np.linspace(0, len(routes), MAX_PARTS + 1).astype(np.int64)
+
+    def move(first: int, stop: int) -> None:
+        part = slice(edges[first], edges[stop])
+        _scatter(column[part], routes[part], target)
+
+    over_rows(move, edges)
     return target
 
 
@@ -109,13 +116,12 @@ def _scatter_positions(routes: Codes, target: Codes) -> None:
 
 
 @kernel
-def out_of_order(arrays: Arrays) -> NDArray[np.bool_]:
-    """Return which meters have readings that are not in time order."""
-    offsets, places = arrays.offsets, arrays.places
+def out_of_order(offsets: Ints, places: Codes, least_move: int) -> NDArray[np.bool_]:
+    """Return which meters have a time that is not at least `least_move` places after the one before."""
     found = np.zeros(len(offsets) - 1, np.bool_)
     for meter in range(len(found)):
         for at in range(offsets[meter] + 1, offsets[meter + 1]):
-            if places[at] < places[at - 1]:
+            if places[at] < places[at - 1] + least_move:
                 found[meter] = True
                 break
     return found

@@ -98,7 +98,7 @@ def _regular(
             f"A period of {spoken(period)} is not a whole number of slots of {spoken(step)}. Change `period` or `step`."
         )
     keys = _period_keys(grid.starts, period)
-    bounds = pooling.cut(readings.offsets, readings.places, keys)
+    bounds = days if period == DAY else pooling.cut(readings.offsets, readings.places, keys)
     firsts, lasts = readings.places[bounds[:-1]], readings.places[bounds[1:] - 1]
     starts = keys[firsts] if period else grid.starts[firsts] // DAY * DAY
     lengths = np.full(len(starts), period) if period else (grid.starts[lasts] // DAY + 1) * DAY - starts
@@ -110,10 +110,8 @@ def _regular(
         )
     pool = pooling.Pool(step, quantity.kind == "power", quantity.kind == "cumulative", grid.loose, quantity.per_output)
     layout = pooling.Layout(bounds, starts // step, offsets)
-    values = np.empty(offsets[-1])
-    totals, report.repeated_slots, too_long = pooling.fill(
-        readings.arrays, days, own_steps, grid.starts, readings.stamps.instant, pool, layout, values
-    )
+    timing = pooling.Timing(days, own_steps, grid.starts, readings.stamps.instant)
+    values, totals, report.repeated_slots, too_long = pooling.fill(readings.arrays, timing, pool, layout)
     report.readings_left_out += too_long
     report.step, report.period = step, period or None
     names = _names(readings, bounds, starts, period)

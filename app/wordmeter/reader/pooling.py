@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordmeter.kernels import Floats, Ints, inlined, kernel
+from wordmeter.kernels import Floats, Ints, inlined, kernel, over_rows
 from wordmeter.reader.dates import DAY, HOUR
 from wordmeter.reader.ordering import Arrays
 from wordmeter.reader.spacing import OFF_GRID
@@ -22,6 +22,15 @@ class Pool(NamedTuple):
     is_register: bool
     loose: bool
     per_output: float
+
+
+class Timing(NamedTuple):
+    """Where each meter's day starts among the readings and its own step, then each stamp's start and instant."""
+
+    days: Ints
+    own_steps: Ints
+    starts: Ints
+    instants: Floats
 
 
 class Layout(NamedTuple):
@@ -42,7 +51,9 @@ def drop_unusable(arrays: Arrays, starts: Ints) -> tuple[int, int]:
             if values[at] != values[at]:
                 gaps += 1
             elif starts[places[at]] != OFF_GRID:
-                places[size], values[size], origins[size] = places[at], values[at], origins[at]
+                places[size], values[size] = places[at], values[at]
+                if len(origins):
+                    origins[size] = origins[at]
                 size += 1
         start, offsets[meter + 1] = offsets[meter + 1], size
     return gaps, start - size - gaps
@@ -102,28 +113,40 @@ def _carry_on(steps: Ints, meters: Ints, shortest: Ints) -> None:
                 steps[day] = steps[day - way]
 
 
-@kernel
-def fill(
-    arrays: Arrays,
-    days: Ints,
-    own_steps: Ints,
-    starts: Ints,
-    instants: Floats,
-    pool: Pool,
-    layout: Layout,
-    output: Floats,
-) -> tuple[Floats, int, int]:
-    """Fill `output` with the slots of each series.
+def fill(arrays: Arrays, timing: Timing, pool: Pool, layout: Layout) -> tuple[Floats, Floats, int, int]:
+    """Return all the slots, each series' energy, and the counts of averaged slots and of over-long readings.
 
-    Return each series' energy, the count of slots that were averaged, and that of readings too long for a slot.
     A slot that readings do not cover is a gap, and one that they cover twice holds their mean.
     """
+    output, totals = np.empty(layout.offsets[-1]), np.empty(len(layout.first_slots))
+    slots, counts = timing.starts // pool.step, []
+
+    def fill_some(first: int, stop: int) -> None:
+        day = np.searchsorted(timing.days, layout.bounds[first], side="right") - 1
+        counts.append(_fill(arrays, timing, slots, pool, layout, (first, stop, day), output, totals))
+
+    over_rows(fill_some, layout.offsets)
+    repeated, too_long = np.sum(counts, axis=0).tolist()
+    return output, totals, repeated, too_long
+
+
+@kernel
+def _fill(
+    arrays: Arrays,
+    timing: Timing,
+    slots: Ints,
+    pool: Pool,
+    layout: Layout,
+    part: tuple[int, int, int],
+    output: Floats,
+    totals: Floats,
+) -> tuple[int, int]:
     _, places, values, _ = arrays
+    days, own_steps, starts, instants = timing
     bounds, first_slots, offsets = layout
-    totals = np.zeros(len(first_slots))
-    slots = starts // pool.step
-    day, repeated, too_long = 0, 0, 0
-    for series in range(len(totals)):
+    first, stop, day = part
+    repeated, too_long = 0, 0
+    for series in range(first, stop):
         row, total = output[offsets[series] : offsets[series + 1]], 0.0
         row[:], covered = 0.0, np.zeros(len(row))
         for at in range(bounds[series], bounds[series + 1]):
@@ -148,7 +171,7 @@ def fill(
                     total -= row[slot] * (1 - pool.step / covered[slot])
                 row[slot], repeated = row[slot] * pool.step / covered[slot], repeated + (not pool.loose)
         totals[series] = total
-    return totals, repeated, too_long
+    return repeated, too_long
 
 
 @inlined

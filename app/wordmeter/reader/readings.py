@@ -25,6 +25,7 @@ ONLY_METER = "meter"
 MAX_STRAYS, MAX_STRAY_SHARE = 3, 0.02
 # Enough rows to hold a day of each of 100,000 meters.
 JUDGED_ROWS = 5_000_000
+NO_ORIGINS = np.empty(0, np.int32)
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Readings:
     """Each reading's time, as a place in `stamps`."""
     values: Floats
     origins: Codes
-    """Each reading's place among the scanned values."""
+    """Each reading's place among the scanned values. It is empty once no message or tag needs it."""
     stamps: Stamps
     dated: bool
 
@@ -82,10 +83,15 @@ def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
     # One array at a time, so that each old one is freed before the next new one is made.
     values = ordering.moved(values, meters, offsets[-1])
     codes = ordering.moved(codes, meters, offsets[-1])
-    origins = ordering.origins(meters, offsets[-1])
+    is_tidy = not ordering.out_of_order(offsets, codes, 1).any()
+    has_tags = bool(scan.columns.label or scan.columns.group)
+    origins = ordering.origins(meters, offsets[-1]) if has_tags or not is_tidy else NO_ORIGINS
     named = counts > 0
     readings = Readings(names[named], np.r_[0, offsets[1:][named]], codes, values, origins, stamps, dated)
-    _put_in_order(readings, scan, options, report)
+    if not is_tidy:
+        _put_in_order(readings, scan, options, report)
+    if not has_tags:
+        readings.origins = NO_ORIGINS
     return readings
 
 
@@ -170,7 +176,7 @@ def _put_in_order(readings: Readings, scan: Scan, options: ReadOptions, report: 
 
 
 def _sort(arrays: ordering.Arrays) -> None:
-    for meter in np.flatnonzero(ordering.out_of_order(arrays)):
+    for meter in np.flatnonzero(ordering.out_of_order(arrays.offsets, arrays.places, 0)):
         own = slice(arrays.offsets[meter], arrays.offsets[meter + 1])
         places = arrays.places[own]
         # A file that is newest first has the later of two equal times first.

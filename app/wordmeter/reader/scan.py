@@ -1,6 +1,7 @@
 """One pass over a table that keeps only numbers: a code for each text cell, and the values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -53,7 +54,7 @@ class Scan:
         self._seen: dict[str, set[str]] = {name: set() for name in (columns.unit, *columns.flows) if name}
         self._both_filled = False
         self._partial = bytearray()
-        for whole in table.chunks(columns.needed()):
+        for whole in _read_ahead(table.chunks(columns.needed())):
             chunk = self._filter(whole)
             report.rows += len(whole)
             report.rows_filtered += len(whole) - len(chunk)
@@ -146,6 +147,15 @@ class Scan:
                     f"The column {name!r:.60} mixes import and export: {listed(sorted(imports | exports))}. "
                     f"Choose the rows, as in {_keep_options(name, sorted(imports))}."
                 )
+
+
+def _read_ahead(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Yield each chunk while another thread parses the next."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield chunk
 
 
 def _folded(cells: pl.Series) -> pl.Series:

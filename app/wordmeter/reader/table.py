@@ -90,7 +90,8 @@ class Coder:
             distinct = cells.unique()
             which = cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()
             return self(as_text(distinct)).take(which)
-        top = cells.head(100)
+        # In a sorted column, one look-up serves a whole run.
+        top = cells.slice(0, 100)
         if top.rle().len() < len(top) / 4:
             runs = cells.rle().struct
             return np.repeat(self._look_up(runs.field("value")), runs.field("len").to_numpy())
