@@ -4,6 +4,7 @@ One copy learns on each fold. The copies are the first axis of every tensor, so 
 """
 
 import math
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,11 +24,13 @@ FOLDS, BATCH, LEARNING_RATE = 5, 64, 0.01
 EPOCHS, MIN_STEPS, MAX_STEPS = 30, 120, 1500
 # The codes meet the prior along this many random directions, drawn anew at each step.
 DIRECTIONS = 8
-# The weights of the penalty for each latent dimension, and of the squared error, beside the cross-entropy.
-PENALTY_WEIGHT, RECONSTRUCTION_WEIGHT = 1.0, 1.0
-SMOOTHING, FIRST_LOG_DEVIATION = 0.05, -1.0
+# The latent penalty is a mean over dimensions. Cross-validation over many sets favours a weight of 5 to 15.
+PENALTY_WEIGHT = 10.0
+# Codes start as noise around zero, so that they hold only what training puts there.
+FIRST_GAIN, FIRST_LOG_DEVIATION = 0.02, -1.0
+# Soft targets keep the logits finite on a set that is easy to separate.
+SMOOTHING = 0.05
 CURVE_POINTS = 20
-WHITEN, ENC, INP = 0.0, 0.02, 1.0
 
 
 class Regularisers(NamedTuple):
@@ -54,7 +57,7 @@ class Autoencoders:
     def __init__(self, copies: int, n_inputs: int, n_classes: int, generator: torch.Generator) -> None:
         self.generator, self.device, self.n_classes = generator, generator.device, n_classes
         self.encoder = self._stack(copies, n_inputs, 2 * LATENT)
-        self.encoder[0][0].data *= ENC
+        self.encoder[0][0].data *= FIRST_GAIN
         self.decoder = self._stack(copies, LATENT + n_classes, DECODER, n_inputs)
         self.head = self._stack(copies, LATENT, *HEAD, n_classes)
         self.layers = self.encoder + self.decoder + self.head
@@ -65,7 +68,7 @@ class Autoencoders:
                 (self.normal(copies, inputs, outputs) / math.sqrt(inputs)).requires_grad_(),
                 torch.zeros(copies, 1, outputs, device=self.device, requires_grad=True),
             )
-            for inputs, outputs in zip(sizes, sizes[1:], strict=False)
+            for inputs, outputs in pairwise(sizes)
         ]
 
     def normal(self, *shape: int) -> Tensor:
@@ -94,18 +97,13 @@ class Autoencoders:
             penalty = ((means.square() + deviations.square() - 1) / 2 - log_deviations).mean()
         else:
             directions = self.normal(LATENT, DIRECTIONS)
-            # Along any unit direction the prior is a standard normal.
-            penalty = sliced_wasserstein(
-                codes, self.normal(*codes.shape), directions / directions.norm(dim=0)
-            )
+            penalty = sliced_wasserstein(codes, self.normal(*codes.shape), directions / directions.norm(dim=0))
         rebuilt = self._run(self.decoder, torch.cat([codes, one_hot(labels, self.n_classes)], dim=-1))
         logits = self._run(self.head, codes, regularisers.dropout)
         loss = cross_entropy(logits.flatten(0, 1), labels.flatten(), label_smoothing=SMOOTHING)
-        loss = loss + PENALTY_WEIGHT * penalty + RECONSTRUCTION_WEIGHT * (rebuilt - inputs).square().mean()
+        loss = loss + PENALTY_WEIGHT * penalty + (rebuilt - inputs).square().mean()
         if regularisers.l2:
-            loss = loss + regularisers.l2 * sum(weights.square().sum() for weights, _ in self.head) / len(
-                inputs
-            )
+            loss = loss + regularisers.l2 * sum(weights.square().sum() for weights, _ in self.head) / len(inputs)
         return loss
 
     def export(self, copy: int) -> list[dict[str, np.ndarray]]:
@@ -114,21 +112,22 @@ class Autoencoders:
             (weights[copy].detach(), biases[copy].detach()) for weights, biases in self.encoder + self.head
         )
         merged = (encoder[:, :LATENT] @ first, shift[:, :LATENT] @ first + biases)
-        return [
-            layer(weights.T.cpu().numpy(), biases[0].cpu().numpy()) for weights, biases in (merged, *rest)
-        ]
+        return [layer(weights.T.cpu().numpy(), biases[0].cpu().numpy()) for weights, biases in (merged, *rest)]
 
 
 def principal_axes(features: Tensor) -> Tensor:
-    """Return the leading principal axes as columns, scaled halfway to whitening and to unit variance overall."""
+    """Return the leading principal axes as columns, scaled to a mean variance of 1.
+
+    They are not whitened, which would set the series of a small set at equal distances from each other.
+    """
     wide = len(features) < features.shape[1]
     squares, axes = torch.linalg.eigh((features @ features.T if wide else features.T @ features).double())
     squares = squares[-COMPONENTS:].clamp(min=1e-4 * float(squares[-1]) + 1e-9)
     axes = axes[:, -COMPONENTS:].float()
     if wide:
         axes = features.T @ axes / squares.sqrt().float()
-    gains = squares**-WHITEN
-    return INP * axes * (gains / (gains.square() * squares / len(features)).mean().sqrt()).float()  # type: ignore[no-any-return]
+    scaled: Tensor = axes * (len(features) / squares.mean()).sqrt().float()
+    return scaled
 
 
 def learn_autoencoders(features: Tensor, lesson: Lesson, regularisers: Regularisers, seed: int) -> Learned:

@@ -19,8 +19,6 @@ from wordmeter.kernels import Floats, Ints, frozen
 
 # Each kernel's responses are pooled at this many thresholds, since convolving costs more than pooling.
 THRESHOLDS = 3
-# A block may skip windows that overlap the last one closely, as long as about this many remain.
-MIN_WINDOWS = 32
 # The other shapelets keep their level, which is all that sets some loads apart.
 NORMALISED_SHARE = 0.8
 # A window is near a shapelet if it is as close as this share of the windows of some training series.
@@ -46,20 +44,17 @@ class Family(NamedTuple):
     views: tuple[int, ...]
     """The views that its blocks read in turn."""
 
-    def plan(self, n_blocks: int, length: int, max_stride: int, rng: Generator) -> Ints:
+    def plan(self, n_blocks: int, length: int, rng: Generator) -> Ints:
         """Plan blocks whose dilations grow evenly on a log scale, until a window spans a series."""
         views = np.resize(self.views, n_blocks)
         strides = np.where(views == SMOOTH, smoothing_radius(length), 1)
         widest = widest_dilation(length)
         dilations = strides * ((widest + 0.5) / strides) ** np.linspace(0, 1, n_blocks)
-        strides = np.maximum(strides, np.minimum(dilations // 2, min(max_stride, length // MIN_WINDOWS)))
         overhang, normalised = (
             np.arange(n_blocks) // len(self.views) % 2,
             rng.random(n_blocks) < NORMALISED_SHARE,
         )
-        return np.column_stack([views, np.minimum(dilations, widest), strides, overhang, normalised]).astype(
-            np.int64
-        )
+        return np.column_stack([views, np.minimum(dilations, widest), strides, overhang, normalised]).astype(np.int64)
 
 
 def widest_dilation(length: int) -> int:
@@ -84,9 +79,7 @@ def _with_thresholds(
     bank, thresholds = make_bank(plan, weights, shares), TIE_BREAK * rng.choice([-1, 1], shares.shape)
     scratch, lanes = np.empty((examples.lengths.max(), LANES), np.float32), np.arange(LANES)
     for block, index in np.ndindex(shares.shape[:2]):
-        ordered = np.sort(
-            respond(examples, int(rng.integers(len(examples.starts))), bank, block, scratch), axis=0
-        )
+        ordered = np.sort(respond(examples, int(rng.integers(len(examples.starts))), bank, block, scratch), axis=0)
         places = shares[block, index] * (len(ordered) - 1)
         below, beyond = (ordered[side(places).astype(int), lanes] for side in (np.floor, np.ceil))
         thresholds[block, index] += below + (beyond - below) * (places % 1)
@@ -95,9 +88,7 @@ def _with_thresholds(
 
 def draw_patterns(examples: Views, plan: Ints, rng: Generator) -> Drawn:
     """Draw kernels that weigh three taps against the other six."""
-    patterns = np.array(
-        [[2 if tap in high else -1 for tap in range(TAPS)] for high in combinations(range(TAPS), 3)]
-    )
+    patterns = np.array([[2 if tap in high else -1 for tap in range(TAPS)] for high in combinations(range(TAPS), 3)])
     weights = np.stack([rng.permutation(patterns)[:LANES].T for _ in plan])
     shares = (np.arange(THRESHOLDS)[:, None] + rng.random((len(plan), 1, LANES))) / THRESHOLDS
     return Drawn(_with_thresholds(convolution.pattern_responses, examples, plan, weights, shares, rng))
@@ -118,9 +109,7 @@ def draw_shapelets(examples: Views, plan: Ints, rng: Generator) -> Drawn:
     sources, dilations = rng.integers(len(examples.starts), size=(len(plan), LANES)), plan[:, [DILATION]]
     lengths, reach = examples.lengths[sources], REACH * dilations
     inside = lengths > 2 * reach
-    firsts = examples.starts[sources] + rng.integers(
-        np.where(inside, 0, -reach), lengths - reach * (1 + inside)
-    )
+    firsts = examples.starts[sources] + rng.integers(np.where(inside, 0, -reach), lengths - reach * (1 + inside))
     points = firsts[:, None] + np.arange(TAPS)[:, None] * dilations[:, None]
     weights, normalised = (
         examples.table[plan[:, VIEW, None, None], points].astype(float),

@@ -17,7 +17,7 @@ from wordmeter.hcw.views import Views, smoothing_radius, views_of
 from wordmeter.kernels import frozen, kernel, over_rows
 
 Features = dict[str, NDArray[Any]]
-"""Tables with a row for each series: `frames`, one for each bank, a `sample` of the banks' columns, and
+"""Tables with a row for each series: `frames`, `values`, one for each bank, a `sample` of the banks' columns, and
 `quantiles`, which ends with that sample."""
 
 # The features of this many series stay in the processor's cache until the members have read them.
@@ -42,17 +42,16 @@ class Sizes(NamedTuple):
     """How much the model reads of a series."""
 
     blocks: dict[str, int]
-    max_stride: int
     sample: int
     frames: int
-    quantile_length: int
-    """Longer series are averaged down to this for their quantiles."""
+    resolution: int
+    """Longer series are averaged down to this for their values and quantiles."""
     trees: int
 
 
 PRESETS = {
-    "default": Sizes({"patterns": 140, "contests": 35, "shapelets": 360}, 1, 2048, 64, 2048, 300),
-    "fast": Sizes({"patterns": 14, "contests": 5, "shapelets": 42}, 1, 768, 16, 256, 100),
+    "default": Sizes({"patterns": 140, "contests": 35, "shapelets": 360}, 2048, 32, 2048, 800),
+    "fast": Sizes({"patterns": 14, "contests": 5, "shapelets": 42}, 768, 16, 256, 300),
 }
 
 
@@ -85,13 +84,12 @@ class Extractor:
         if self.banks:
             views = _views(signals, self.state["length"])
             for name, bank in self.banks.items():
-                features[name] = np.empty(
-                    (len(views.starts), len(bank.plan) * FAMILIES[name].width), np.float32
-                )
+                features[name] = np.empty((len(views.starts), len(bank.plan) * FAMILIES[name].width), np.float32)
                 FAMILIES[name].pool(views, bank, features[name])
-        if length := self.state["quantile_length"]:
-            quantiles = interval_quantiles(signals.stretched(length))
-            features["quantiles"] = np.column_stack([quantiles, signals.lengths.astype(np.float32)])
+        table = signals.stretched(self.state["resolution"])
+        features["values"] = np.hstack([table, np.diff(table)], dtype=np.float32)
+        if self.state["quantiles"]:
+            features["quantiles"] = np.hstack([interval_quantiles(table), signals.lengths[:, None]], dtype=np.float32)
         return features
 
     def _finish(self, features: Features) -> None:
@@ -105,9 +103,7 @@ class Extractor:
                 features["quantiles"] = np.hstack([features["quantiles"], features["sample"]])
 
 
-def learn_features(
-    signals: Signals, wanted: Collection[str], sizes: Sizes, rng: Generator
-) -> tuple[State, Features]:
+def learn_features(signals: Signals, wanted: Collection[str], sizes: Sizes, rng: Generator) -> tuple[State, Features]:
     """Draw the banks behind the wanted tables. Return an extractor's state, and the training series' features."""
     n_series, length = len(signals.lengths), int(np.quantile(signals.lengths, 0.75))
     sampled = SAMPLED_BANKS if "sample" in wanted or "quantiles" in wanted else ()
@@ -117,13 +113,12 @@ def learn_features(
         if name in wanted or name in sampled:
             n_blocks = int(np.ceil(sizes.blocks[name] * min(length / FULL_LENGTH, 1) ** 0.5))
             n_blocks = min(n_blocks, MAX_SIDE // family.width) if n_series > MAX_SIDE else n_blocks
-            drawn[name] = family.draw(
-                examples, family.plan(n_blocks, length, sizes.max_stride, own_rng), own_rng
-            )
+            drawn[name] = family.draw(examples, family.plan(n_blocks, length, own_rng), own_rng)
     state: State = {
         "length": length,
         "frames": min(length, sizes.frames),
-        "quantile_length": min(length, sizes.quantile_length) if "quantiles" in wanted else 0,
+        "resolution": min(length, sizes.resolution),
+        "quantiles": "quantiles" in wanted,
         "banks": {name: own.bank._asdict() for name, own in drawn.items()},
         "scales": {},
         "sample": {},
@@ -134,7 +129,7 @@ def learn_features(
         if sources is not None:
             # A shapelet matches its own series perfectly, which no new series would.
             table[chosen[sources], np.arange(table.shape[1])] = table.mean(axis=0, dtype=float)
-        state["scales"][name] = _scale_of(table)
+    state["scales"] = {name: _scale_of(features[name]) for name in (*drawn, "values")}
     for name in sampled:
         columns = rng.permutation(features[name].shape[1])[: sizes.sample // len(SAMPLED_BANKS)]
         state["sample"][name] = np.sort(columns)
@@ -148,9 +143,7 @@ def _views(signals: Signals, length: int) -> Views:
 
 def _extract_all(extractor: Extractor, signals: Signals) -> Features:
     first = extractor._unscaled(signals.rows(0, 1))
-    features = {
-        name: np.empty((len(signals.lengths), row.shape[1]), row.dtype) for name, row in first.items()
-    }
+    features = {name: np.empty((len(signals.lengths), row.shape[1]), row.dtype) for name, row in first.items()}
 
     def extract(rows: slice, chunk: Signals) -> None:
         for name, table in extractor._unscaled(chunk).items():

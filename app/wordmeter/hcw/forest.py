@@ -17,9 +17,11 @@ from wordmeter.kernels import Floats, frozen, kernel, thread_count
 # Each tree leaves out one fold, so the trees that validate are also the ones that predict.
 FOLDS = 10
 # A split is the best of this share of the features, but of no more than so many.
-FEATURE_SHARE, MAX_CANDIDATES = 0.1, 128
+FEATURE_SHARE, MAX_CANDIDATES = 0.1, 100
 # In a large set each tree learns from its own sample, which bounds its time and size.
 MAX_SERIES = 6000
+# Beyond this many series, trees are costly and each is sure enough that a third as many do.
+LARGE = 3000
 
 
 class Forest(NamedTuple):
@@ -38,9 +40,7 @@ def pack(trees: list[Any], classes: list[Any]) -> State:
         inner = tree.children_left >= 0
         link = np.where(inner, first + inner.cumsum() - 1, ~labels[tree.value[:, 0].argmax(axis=1)])
         roots.append(link[0])
-        links.append(
-            np.column_stack([tree.feature, link[tree.children_left], link[tree.children_right]])[inner]
-        )
+        links.append(np.column_stack([tree.feature, link[tree.children_left], link[tree.children_right]])[inner])
         thresholds.append(tree.threshold[inner])
         first += inner.sum()
     exact = np.concatenate(thresholds)
@@ -58,6 +58,8 @@ def learn_forest(features: Singles, lesson: Lesson, n_trees: int, rng: Generator
     columns, splits = np.asfortranarray(features), list(lesson.splits(FOLDS))
     candidates = int(np.clip(FEATURE_SHARE * features.shape[1], 1, MAX_CANDIDATES))
 
+    n_trees //= 3 if len(features) > LARGE else 1
+
     def grow(taught: Mask, seed: int) -> Any:
         weights = np.zeros(len(taught))
         weights[np.random.default_rng(seed).permutation(np.flatnonzero(taught))[:MAX_SERIES]] = 1
@@ -66,9 +68,7 @@ def learn_forest(features: Singles, lesson: Lesson, n_trees: int, rng: Generator
             return tree.fit(columns, lesson.labels, sample_weight=weights, check_input=False)
 
     def state_of(trees: list[Any]) -> State:
-        return pack([tree.tree_ for tree in trees], [tree.classes_ for tree in trees]) | {
-            "n_classes": lesson.n_classes
-        }
+        return pack([tree.tree_ for tree in trees], [tree.classes_ for tree in trees]) | {"n_classes": lesson.n_classes}
 
     held_out, trees = np.empty((len(features), lesson.n_classes)), []
     with ThreadPoolExecutor(thread_count()) as pool:

@@ -22,7 +22,7 @@ GREEDY_STEPS = (0.1, 0.01, 0.001)
 # The stacks tell the true class from this many of its closest rivals.
 RIVALS = 3
 # The SVM starts from the members' usual worth. The smaller this is, the more evidence a change of weight needs.
-FREEDOM = 0.1
+FREEDOM = 0.3
 HIDDEN = (16, 8)
 
 
@@ -41,9 +41,7 @@ def sharpness(scores: Floats, labels: Ints) -> float:
     if not centred.any():
         return 1.0
     doubt, unit = 1 / (len(labels) + 2), centred.std()
-    targets = np.where(
-        np.arange(scores.shape[1]) == labels[:, None], 1 - doubt, doubt / (scores.shape[1] - 1)
-    )
+    targets = np.where(np.arange(scores.shape[1]) == labels[:, None], 1 - doubt, doubt / (scores.shape[1] - 1))
     best = minimize_scalar(
         lambda power: -(targets * log_softmax(centred * (np.exp(power) / unit), axis=1)).sum(),
         bounds=(-4, 4),
@@ -73,9 +71,7 @@ class Fusion:
         return self.layers(rows).reshape(evidence.shape[:2]).astype(float)
 
 
-def learn_fusion(
-    method: Method, scores: Floats, labels: Ints, factors: Floats, worth: Floats, seed: int
-) -> State:
+def learn_fusion(method: Method, scores: Floats, labels: Ints, factors: Floats, worth: Floats, seed: int) -> State:
     """Learn to join members whose scores become log probabilities when multiplied by `factors`.
 
     With fewer than two classes to learn from, a stack weighs the members by their usual `worth`.
@@ -144,6 +140,4 @@ def _dnn_layers(probabilities: Floats, labels: Ints, rivals: Ints, seed: int) ->
     network = MLPClassifier(HIDDEN, solver="lbfgs", alpha=1.0, max_iter=60, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         network.fit(inputs, (classes == labels[:, None]).ravel())
-    return [
-        layer(weights.T, biases) for weights, biases in zip(network.coefs_, network.intercepts_, strict=True)
-    ]
+    return [layer(weights.T, biases) for weights, biases in zip(network.coefs_, network.intercepts_, strict=True)]

@@ -11,11 +11,12 @@ from wordmeter.estimator import State
 from wordmeter.hcw.lesson import Learned, Lesson, Mask
 from wordmeter.kernels import Floats, frozen, kernel
 
-STATES, ITERATIONS, FOLDS = 8, 3, 3
-# A model has about a hundred parameters, which this many series settle.
+# More states or rounds of Baum-Welch add little in cross-validation, and each fold repeats every fit.
+STATES, ITERATIONS, FOLDS = 12, 3, 3
+# A model has about two hundred parameters, which this many series settle.
 SERIES_PER_CLASS = 48
 # Imaginary evidence that keeps every probability and variance above zero, whatever the class looks like.
-PSEUDO_COUNT, PSEUDO_SQUARES = 0.05, 0.05
+PSEUDO_COUNT, PSEUDO_SQUARES = 0.05, 0.02
 
 
 class Hmms(NamedTuple):
@@ -87,9 +88,7 @@ def learn_hmms(frames: Floats, lesson: Lesson, rng: Generator) -> Learned:
             own = rows & (lesson.labels == label)
             chosen = rng.permutation(np.flatnonzero(own if own.any() else rows))[:SERIES_PER_CLASS]
             models.append(fit_hmm(sequences[chosen]))
-        return dict(zip(Hmms._fields, map(np.array, zip(*models, strict=True)), strict=True)) | {
-            "scales": scales
-        }
+        return dict(zip(Hmms._fields, map(np.array, zip(*models, strict=True)), strict=True)) | {"scales": scales}
 
     held_out = np.empty((len(frames), lesson.n_classes))
     for taught, held in lesson.splits(FOLDS):

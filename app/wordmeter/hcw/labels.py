@@ -41,22 +41,14 @@ def read_lesson(batch: Batch) -> tuple[list[Any], Lesson]:
             raise InputError(f"{batch.name(row)} mixes text and numbers as labels. Use one or the other.")
     classes = sorted(set(labels))
     if len(classes) < 2:
-        raise InputError(
-            f"Every series has the label {classes[0]!r:.60}. A classifier needs at least two classes."
-        )
+        raise InputError(f"Every series has the label {classes[0]!r:.60}. A classifier needs at least two classes.")
     if len(classes) > MAX_CLASSES:
         raise TooLargeError(f"There are {len(classes)} classes, and the limit is {MAX_CLASSES}. Merge some.")
     numbers = {label: number for number, label in enumerate(classes)}
-    groups = (
-        np.arange(len(batch))
-        if batch.groups is None
-        else numbered(as_tags(batch.groups, "groups").astype(str))
-    )
+    groups = np.arange(len(batch)) if batch.groups is None else numbered(as_tags(batch.groups, "groups").astype(str))
     lesson = Lesson(np.array([numbers[label] for label in labels]), groups, np.ones(len(batch), bool))
     if len(classes) == len(batch):
-        raise InputError(
-            "Every series has a label of its own, so nothing can be validated. Send more of each class."
-        )
+        raise InputError("Every series has a label of its own, so nothing can be validated. Send more of each class.")
     if not lesson.spread_classes().any():
         raise InputError(
             "Each class lies within one group, such as one meter, and validation never splits a group. "

@@ -21,9 +21,7 @@ class Layers:
     """A stack of layers, with a ReLU between each and the next."""
 
     def __init__(self, layers: list[State]) -> None:
-        self.layers = [
-            (frozen(own["weights"], np.float32), frozen(own["biases"], np.float32)) for own in layers
-        ]
+        self.layers = [(frozen(own["weights"], np.float32), frozen(own["biases"], np.float32)) for own in layers]
 
     def __call__(self, inputs: Singles) -> Singles:
         for depth, (weights, biases) in enumerate(self.layers, 1):

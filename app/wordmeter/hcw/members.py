@@ -12,7 +12,7 @@ from wordmeter.hcw.hmm import HmmScorer
 from wordmeter.hcw.layers import Layers
 from wordmeter.hcw.simd import Singles
 
-Name = Literal["hmm", "cvaewd", "patterns", "contests", "shapelets", "trees"]
+Name = Literal["hmm", "cvaewd", "patterns", "contests", "shapelets", "values", "trees"]
 Scorer = Callable[[NDArray[Any]], NDArray[Any]]
 """A function from a table of features to a score for each series and class."""
 
@@ -43,10 +43,11 @@ def _ridge_scorer(state: State) -> Scorer:
 
 
 MEMBERS: dict[str, Member] = {
-    "hmm": Member("frames", HmmScorer, 0.4),
-    "cvaewd": Member("sample", AutoencoderScorer, 0.4),
+    "hmm": Member("frames", HmmScorer, 0.6),
+    "cvaewd": Member("sample", AutoencoderScorer, 0.6),
     "patterns": Member("patterns", _ridge_scorer, 1.0),
     "contests": Member("contests", _ridge_scorer, 1.0),
     "shapelets": Member("shapelets", _ridge_scorer, 1.4),
+    "values": Member("values", _ridge_scorer, 0.4),
     "trees": Member("quantiles", ForestScorer, 1.4),
 }

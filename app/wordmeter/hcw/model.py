@@ -36,17 +36,13 @@ Members = Annotated[
 ]
 FusionMethod = Annotated[
     Method,
-    Field(
-        description="Stack the members with an SVM or a network, weigh them for each class, or average them."
-    ),
+    Field(description="Stack the members with an SVM or a network, weigh them for each class, or average them."),
 ]
 LatentPenalty = Annotated[
     Literal["wasserstein", "kl"],
     Field(description="What holds CVAEWD's codes to their prior. `kl` makes it the paper's CVAE."),
 ]
-Dropout = Annotated[
-    float, Field(ge=0, le=0.9, description="The share of units in CVAEWD's head that each step drops.")
-]
+Dropout = Annotated[float, Field(ge=0, le=0.9, description="The share of units in CVAEWD's head that each step drops.")]
 L2 = Annotated[float, Field(ge=0, le=1, description="The penalty on the squared weights of CVAEWD's head.")]
 Pruning = Annotated[
     float,
@@ -58,9 +54,7 @@ Pruning = Annotated[
 ]
 Device = Annotated[
     Literal["auto", "cpu", "cuda"],
-    Field(
-        description="Where to train. `auto` takes a GPU if there is one. Prediction always runs on the CPU."
-    ),
+    Field(description="Where to train. `auto` takes a GPU if there is one. Prediction always runs on the CPU."),
 ]
 
 
@@ -88,9 +82,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         super().check(batch)
         _training_set(batch)
 
-    def fit(
-        self, X: SeriesLike, y: Any = None, groups: Any = None, *, progress: Progress = unwatched
-    ) -> Self:
+    def fit(self, X: SeriesLike, y: Any = None, groups: Any = None, *, progress: Progress = unwatched) -> Self:
         """Learn from labelled series. Validation never splits a group. A batch may bring labels and groups along."""
         params, given = self.checked_params(), {"labels": y, "groups": groups}
         tags: dict[str, Any] = {name: as_tags(own, name) for name, own in given.items() if own is not None}
@@ -98,15 +90,11 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         try:
             from wordmeter.hcw.training import train
         except ModuleNotFoundError as error:
-            error.add_note(
-                "Training an HCW needs torch, hmmlearn and POT: install wordmeter with its hcw extra."
-            )
+            error.add_note("Training an HCW needs torch, hmmlearn and POT: install wordmeter with its hcw extra.")
             raise
         preparer = Preparer.learn(batch)
         state = train(preparer.apply(batch), lesson, params, progress)
-        self.restore(
-            state | {"domain": asdict(Domain.of(batch)), "preparer": asdict(preparer), "classes": classes}
-        )
+        self.restore(state | {"domain": asdict(Domain.of(batch)), "preparer": asdict(preparer), "classes": classes})
         progress(1.0)
         return self
 
@@ -165,7 +153,5 @@ def _training_set(batch: Batch) -> tuple[Batch, list[Any], Lesson]:
     if len(rows) == len(batch):
         return batch, classes, lesson
     for label in np.setdiff1d(lesson.labels, lesson.labels[rows])[:1]:
-        raise InputError(
-            f"Every reading of the class {classes[label]!r:.60} is missing. Leave its series out."
-        )
+        raise InputError(f"Every reading of the class {classes[label]!r:.60} is missing. Leave its series out.")
     return _training_set(batch.take(rows))

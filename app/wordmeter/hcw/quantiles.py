@@ -33,9 +33,7 @@ def intervals(length: int) -> Ints:
         if length >= 2 ** (level + 1):
             spans.append(np.column_stack([halves[1:-2:2], halves[3::2]]))
     starts, stops = np.concatenate(spans).T
-    return np.column_stack(
-        [starts, stops, np.minimum(1 + (stops - starts - 1) // POINTS_PER_QUANTILE, MAX_QUANTILES)]
-    )
+    return np.column_stack([starts, stops, np.minimum(1 + (stops - starts - 1) // POINTS_PER_QUANTILE, MAX_QUANTILES)])
 
 
 @kernel
@@ -65,9 +63,7 @@ def _quantiles(table: Floats, orders: Ints, spans: Ints) -> Singles:
                 dealt[np.uint64(next_place[owner])] = table[row, np.uint64(point)]
                 next_place[owner] += 1
             for span in range(first, stop):
-                _read_quantiles(
-                    dealt[spans[span, 0] : spans[span, 1]], features[row, column : column + spans[span, 2]]
-                )
+                _read_quantiles(dealt[spans[span, 0] : spans[span, 1]], features[row, column : column + spans[span, 2]])
                 column += spans[span, 2]
         first, first_column = stop, column
     return features

@@ -116,9 +116,7 @@ def _prepare(
         for point in range(length):
             if not np.isnan(values[first + point]):
                 known_times[count] = times[first + point] if len(times) else point
-                known[count] = min(
-                    max((values[first + point] - mean) / deviation, -MAX_DEVIATIONS), MAX_DEVIATIONS
-                )
+                known[count] = min(max((values[first + point] - mean) / deviation, -MAX_DEVIATIONS), MAX_DEVIATIONS)
                 count += 1
         if not count:
             continue

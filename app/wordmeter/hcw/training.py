@@ -45,12 +45,8 @@ def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Pr
     # Each part has its own stream, so that leaving out a member does not change the others.
     parts = ("features", "pruning", "fusion", *MEMBERS)
     rngs = dict(zip(parts, np.random.default_rng(params["random_state"]).spawn(len(parts)), strict=True))
-    extractor, features = learn_features(
-        signals, {MEMBERS[name].reads for name in names}, sizes, rngs["features"]
-    )
-    lesson = replace(
-        lesson, kept=survivors(features["frames"], lesson.labels, params["pruning"], rngs["pruning"])
-    )
+    extractor, features = learn_features(signals, {MEMBERS[name].reads for name in names}, sizes, rngs["features"])
+    lesson = replace(lesson, kept=survivors(features["frames"], lesson.labels, params["pruning"], rngs["pruning"]))
     progress(FEATURES_DONE)
 
     def learn(name: str, rng: Generator) -> Learned:
@@ -74,8 +70,6 @@ def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Pr
             learned[name] = running[name].result() if name in running else learn(name, rngs[name])
             progress(FEATURES_DONE + (MEMBERS_DONE - FEATURES_DONE) * len(learned) / len(names))
 
-    state = learn_stack(
-        params["fusion"], {name: learned[name].held_out for name in names}, lesson, rngs["fusion"]
-    )
+    state = learn_stack(params["fusion"], {name: learned[name].held_out for name in names}, lesson, rngs["fusion"])
     state["metrics"]["device"] = device.type
     return state | {"extractor": extractor, "members": {name: learned[name].state for name in names}}

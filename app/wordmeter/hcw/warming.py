@@ -24,6 +24,4 @@ def warm_up() -> None:
     }
     HmmScorer(one_state | {"scales": 1.0})(features["frames"])
     Layers([layer(features["sample"], [0, 0])])(features["sample"])
-    ForestScorer({"roots": [~0], "links": np.empty((0, 3)), "thresholds": [], "n_classes": 1})(
-        features["quantiles"]
-    )
+    ForestScorer({"roots": [~0], "links": np.empty((0, 3)), "thresholds": [], "n_classes": 1})(features["quantiles"])

@@ -27,17 +27,13 @@ def plot_confusion(model: HCW) -> Figure:
     ticks = range(0, len(names), -(-len(names) // MAX_LABELLED))
     shown = [names[tick] for tick in ticks]
     slanted = len(shown) * max(map(len, shown)) > 90
-    axes.set_xticks(
-        ticks, shown, parse_math=False, rotation=35 * slanted, ha="right" if slanted else "center"
-    )
+    axes.set_xticks(ticks, shown, parse_math=False, rotation=35 * slanted, ha="right" if slanted else "center")
     axes.set_yticks(ticks, shown, parse_math=False, size=10 if len(shown) <= MAX_COUNTED else 7)
     axes.set(xlabel="Predicted class", ylabel="True class")
     if len(names) <= MAX_COUNTED:
         for row, column in np.argwhere(confusion):
             color = "white" if shares[row, column] > 0.55 else INK
-            axes.text(
-                column, row, f"{confusion[row, column]:,}", ha="center", va="center", color=color, size=9
-            )
+            axes.text(column, row, f"{confusion[row, column]:,}", ha="center", va="center", color=color, size=9)
     return figure
 
 
@@ -80,9 +76,7 @@ def plot_training(model: HCW) -> Figure:
         axes.plot(curves.steps, held, color=ACCENT, label="Held-out series")
         axes.set(xlabel="Step", ylabel=name)
     loss.set_ylim(bottom=0)
-    accuracy.axhline(
-        report.accuracy, color=FAINT, linestyle="--", linewidth=1, label="The whole stack, held out"
-    )
+    accuracy.axhline(report.accuracy, color=FAINT, linestyle="--", linewidth=1, label="The whole stack, held out")
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
     accuracy.legend(loc="lower right")
     return figure
