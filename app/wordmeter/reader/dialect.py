@@ -9,7 +9,8 @@ from itertools import pairwise
 from wordmeter.errors import InputError
 from wordmeter.reader.dates import LOOKS_DATED
 from wordmeter.reader.slots import MIN_NUMBERED_SLOTS, numbered_columns, slot_columns
-from wordmeter.reader.vocabulary import ID, LABEL, NULLS, TIME, says, unit_in
+from wordmeter.reader.table import MAX_COLUMNS
+from wordmeter.reader.vocabulary import ID, LABEL, NULLS, TIME, VALUE, says, unit_in
 
 SEPARATORS = ("\t", ";", "|", ",")
 SPACES = " "
@@ -19,6 +20,8 @@ JUDGED_CHARS = 400
 JUDGED_CELLS = 16
 MAX_FALSE_STARTS = 2
 NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km]?wh?)?", re.IGNORECASE)
+RUNS_ON = re.compile(r"\d:\d\d\S*,.")
+"""A time with more cells after it, as the wrong separator leaves it."""
 CLOCK = re.compile(r"\d\d?:\d\d")
 OTHER_UNIT = re.compile(r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|UTC|EUR|GBP|USD|[dmyhs]{2,4}[-/.:].*", re.IGNORECASE)
 # A header of bare numbers, as pandas writes, is told from a rising series by being at least this long.
@@ -94,7 +97,7 @@ def _separator(lines: list[str]) -> str:
 
     def score(separator: str) -> int:
         rows = [split(line[:JUDGED_CHARS], separator) for line in lines if separator in line]
-        return sum(any(_kind(cell) in "dn" for cell in row) for row in rows)
+        return sum(any(_kind(cell) in "dn" and not RUNS_ON.search(cell) for cell in row) for row in rows)
 
     scores = {separator: score(separator) for separator in SEPARATORS}
     best = max(scores.values())
@@ -140,15 +143,21 @@ def _is_header(row: Row, data: Row) -> bool:
     filled = [cell for cell in row if cell]
     if _names_slots(row, data):
         return True
+    date_at = _shape(data).find("d")
     if any(_kind(cell) in "dn" for cell in filled) or "t" not in _shape(row):
-        return False
+        # A meter's number may name its column.
+        names_time = 0 <= date_at < len(data) <= len(row) and says(TIME, row[date_at])
+        return names_time and "d" not in _shape(row)
+    # One name above pairs of whole numbers is a column with decimal commas, and not a title.
+    if len(row) == 1 and len(data) == 2 and all(cell.lstrip("-").isdigit() for cell in data):
+        return says(VALUE, row[0])
     return len(filled) >= min(2, len(data)) and 2 * len(row) >= len(data) and not _is_units(row)
 
 
 def _is_units(row: Row) -> bool:
     """Return whether a row gives the units of the names above it, and is not a header itself."""
-    filled = [cell.strip("()[] ") for cell in row if cell.strip("-()[] ")]
-    others = [cell for cell in filled if not (unit_in(cell) and len(cell) <= len("watts"))]
+    filled = {cell.strip("()[] ") for cell in row[:MAX_COLUMNS] if cell.strip("-()[] ")}
+    others = [cell for cell in filled if len(cell) > len("watts") or not unit_in(cell)]
     return len(row) > 1 and len(others) < len(filled) and all(OTHER_UNIT.fullmatch(cell) for cell in others)
 
 
