@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := $(shell find app -name '*.py')
+KERNELS := app/wordmeter/kernels.py $(shell grep -rlE --include='*.py' '^@(kernel|inlined|summing|intrinsic)' app)
 
 .PHONY: run test lint lock
 
@@ -28,6 +28,6 @@ lock:
 	touch $@
 
 # numba does not notice when a cached kernel calls one in another file that has changed.
-.venv/current: .venv/installed $(SOURCES)
+.venv/current: .venv/installed $(KERNELS)
 	find app -name '*.nb[ic]' -delete
 	touch $@

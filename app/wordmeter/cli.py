@@ -10,6 +10,7 @@ import click
 from pydantic import ValidationError
 
 from wordmeter.errors import WordmeterError, summarize
+from wordmeter.processes import starting_up
 from wordmeter.reader.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -35,8 +36,9 @@ def main() -> None:
 
 
 def _store() -> "Store":
-    from wordmeter.settings import Settings
-    from wordmeter.store import Store
+    with starting_up():
+        from wordmeter.settings import Settings
+        from wordmeter.store import Store
 
     store = Store(Settings())
     store.database.migrate()
@@ -51,7 +53,8 @@ def _store() -> "Store":
 @click.option("--demo", is_flag=True, help="First learn demo models from synthetic household days.")
 def serve(host: str, port: int, workers: int, no_worker: bool, demo: bool) -> None:
     """Migrate the database, then serve the API with one job worker beside it."""
-    from wordmeter import serving
+    with starting_up():
+        from wordmeter import serving
 
     serving.serve(_store(), host, port, workers, with_worker=not no_worker, demo=demo)
 

@@ -11,7 +11,10 @@ from wordmeter.store.tables import JobRow
 from wordmeter.synthetic import example_day, household_days
 
 DEMO, DEMO_CLASSIFIER = "demo", "demo-classifier"
-MODELS = {DEMO: ("saxo", {"word_size": 6}), DEMO_CLASSIFIER: ("hcw", {"preset": "fast", "device": "cpu"})}
+MODELS: dict[str, tuple[str, dict[str, object]]] = {
+    DEMO: ("saxo", {"word_size": 6}),
+    DEMO_CLASSIFIER: ("hcw", {"preset": "fast", "device": "cpu"}),
+}
 
 
 def submit_demo(store: Store) -> list[JobRow]:

@@ -1,11 +1,14 @@
 """What each of the service's processes sets up: its log, and its end when its parent ends."""
 
+import gc
 import logging
 import multiprocessing
 import os
 import signal
 import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -35,6 +38,17 @@ class JsonFormatter(logging.Formatter):
             if isinstance(error, OSError) and error.errno:
                 line["cause"] = os.strerror(error.errno)
         return to_json({name: value for name, value in line.items() if value is not None}).decode()
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Keep the garbage collector away from what a process builds as it starts, which lives as long as it does."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def set_up_process() -> None:

@@ -10,10 +10,12 @@ from contextlib import suppress
 
 import click
 import uvicorn
+from fastapi import FastAPI
 
 from wordmeter.api.access import is_loopback
 from wordmeter.demo import curl_line, submit_demo
 from wordmeter.errors import ConflictError, ForbiddenError
+from wordmeter.processes import set_up_process, starting_up
 from wordmeter.store import Store
 from wordmeter_worker.child import SPAWN
 from wordmeter_worker.consumer import run_worker
@@ -63,7 +65,7 @@ def serve(store: Store, host: str, port: int, workers: int, *, with_worker: bool
         thread.start()
         try:
             uvicorn.run(
-                "wordmeter.api.app:create_app",
+                "wordmeter.serving:application",
                 factory=True,
                 host=host,
                 port=port,
@@ -80,6 +82,15 @@ def serve(store: Store, host: str, port: int, workers: int, *, with_worker: bool
             thread.join()
 
 
+@starting_up()
+def application() -> FastAPI:
+    """Set up one API process, and return what it serves."""
+    from wordmeter.api.app import create_app
+
+    set_up_process()
+    return create_app()
+
+
 def _learn_demo(store: Store) -> None:
     if ids := [job.id for job in submit_demo(store)]:
         click.echo("Learning the demo models from synthetic days. The first time, this also compiles the kernels.")
@@ -90,8 +101,8 @@ def _learn_demo(store: Store) -> None:
         finally:
             process.terminate()
         for job in map(store.jobs.get, ids):
-            if job.status == "failed":
-                raise ConflictError(f"The model {job.id} could not be learned. {job.error}")
+            if job.status != "succeeded":
+                raise ConflictError(f"The model {job.id} could not be learned. {job.error or 'Its worker stopped.'}")
 
 
 def _wait_for_port(host: str, port: int, stopping: threading.Event) -> bool:

@@ -6,12 +6,10 @@ import signal
 from multiprocessing.connection import Connection
 from typing import Any
 
-from wordmeter.kinds import warm_up_learning
-from wordmeter.processes import set_up_process
+from wordmeter.processes import set_up_process, starting_up
 from wordmeter.settings import Settings
 from wordmeter.store import Store
 from wordmeter.store.jobs import Lease
-from wordmeter_worker.attempt import attempt
 
 log = logging.getLogger("wordmeter")
 
@@ -58,7 +56,11 @@ def _serve(settings: Settings, pipe: Connection, progress: Any) -> None:
     # Ctrl-C reaches the whole group, and the worker decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     set_up_process()
-    warm_up_learning()
+    with starting_up():
+        from wordmeter.kinds import warm_up_learning
+        from wordmeter_worker.attempt import attempt
+
+        warm_up_learning()
     store = Store(settings)
     while True:
         try:

@@ -12,7 +12,6 @@ from wordmeter.api.gate import Gate
 from wordmeter.api.routes import datasets, health, jobs, models, pictures, words
 from wordmeter.api.service import Service
 from wordmeter.kinds import warm_up_serving
-from wordmeter.processes import set_up_process
 from wordmeter.settings import Settings
 from wordmeter.store import Store
 
@@ -26,7 +25,6 @@ The examples run as they stand on `wordmeter serve --demo`, whose household days
 
 def create_app() -> FastAPI:
     """Return the application for the settings in the environment, with every kernel ready to run."""
-    set_up_process()
     warm_up_serving()
     app = FastAPIOffline(
         title="wordmeter",

@@ -3,7 +3,7 @@
 import threading
 from datetime import datetime
 from itertools import chain
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -182,4 +182,4 @@ def _lift_series(raw: bytes) -> tuple[bytes, Any, list[int]] | None:
 
 
 def _json(value: Any) -> bytes:
-    return value.mini if isinstance(value, simdjson.Array | simdjson.Object) else to_json(value)
+    return cast("bytes", value.mini) if isinstance(value, simdjson.Array | simdjson.Object) else to_json(value)

@@ -213,7 +213,7 @@ def _scatter(tally: Tally, clusters: Clusters, rivals: Labels, cluster: int, all
                 cost = cost_of_holding(tally, clusters, series, rival)
                 if cost < lowest:
                     target, lowest = rival, cost
-        change += lowest - cost_of_holding(tally, clusters, series, np.int32(cluster))
+        change += lowest - cost_of_holding(tally, clusters, series, cluster)
         if target == NO_RIVAL:
             break
         _move(tally, clusters, series, target)
@@ -221,7 +221,7 @@ def _scatter(tally: Tally, clusters: Clusters, rivals: Labels, cluster: int, all
         n_members += 1
     if change >= allowance:
         for series in members[:n_members]:
-            _move(tally, clusters, series, np.int32(cluster))
+            _move(tally, clusters, series, cluster)
     return change
 
 
@@ -234,7 +234,7 @@ def _dissolve(tally: Tally, clusters: Clusters, rivals: Labels, most: int, prior
     for cluster in range(size):
         trials[cluster] = _scatter(tally, clusters, rivals, cluster, -np.inf)
     for _ in range(size - 1):
-        cluster = trials.argmin()
+        cluster = int(trials.argmin())
         saving = log_partitions(n_series, left) - log_partitions(n_series, left - 1)
         saving += prior_weight * cells_prior(n_points, left * n_cells)
         saving -= prior_weight * cells_prior(n_points, (left - 1) * n_cells)

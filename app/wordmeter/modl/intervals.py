@@ -114,9 +114,9 @@ def _cheapest_partition(
                 cost = best[first, drift] + costs[first, stop - first - 1]
                 if cost < best[stop, drift + shift]:
                     best[stop, drift + shift], previous[stop, drift + shift] = cost, first
-    chosen, lowest = 0, np.inf
-    for count in range(max(fewest, baseline[size] - MAX_DRIFT), min(most, baseline[size] + MAX_DRIFT) + 1):
-        cost = best[size, count - baseline[size] + MAX_DRIFT]
+    chosen, lowest, before = 0, np.inf, int(baseline[size])
+    for count in range(max(fewest, before - MAX_DRIFT), min(most, before + MAX_DRIFT) + 1):
+        cost = best[size, count - before + MAX_DRIFT]
         cost += prior_weight * cells_prior(len(sweep.classes), count * sweep.n_classes)
         if cost < lowest:
             chosen, lowest = count, cost

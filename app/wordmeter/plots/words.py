@@ -1,6 +1,7 @@
 """A series over its word (the paper's Figure 5), one position's alphabet (Figure 6), and a whole model."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
@@ -50,11 +51,11 @@ def plot_word(model: WordModel, X: SeriesLike) -> Figure:
         shades = scale.density(position, letter)[:, None]
         span, edges = [position.start, position.end], scale.edges(position)
         axes.pcolormesh(span, edges, shades, cmap="Blues", vmin=0, vmax=1.7)
-        axes.hlines(letter.mean, *span, color=INK, linestyle="--", linewidth=1)
+        axes.hlines(letter.mean, position.start, position.end, color=INK, linestyle="--", linewidth=1)
     for position, character, symbol in zip(meaning.positions, word, symbols[0], strict=True):
         axes.axvline(position.start, color=FAINT, linewidth=0.7)
         width, middle = _width(meaning, position), (position.start + position.end) / 2
-        above = {"ha": "center", "transform": axes.get_xaxis_transform()}
+        above: dict[str, Any] = {"ha": "center", "transform": axes.get_xaxis_transform()}
         if width > LETTER_WIDTH:
             axes.text(middle, 1.06, character, size=15 if width > 0.02 else 9, weight="bold", color=INK, **above)
         if width > NOTE_WIDTH and symbol != GAP:
@@ -103,7 +104,8 @@ def plot_model(model: WordModel) -> Figure:
     meaning = model.describe()
     means = [letter.mean for position in meaning.positions for letter in position.letters]
     scale = ValueScale(meaning, min(means), max(means))
-    colours = ScalarMappable(FuncNorm((scale.forward, scale.inverse), scale.low, scale.high), "YlOrRd")
+    norm = FuncNorm((scale.forward, scale.inverse), scale.low, scale.high)
+    colours = ScalarMappable(norm, "YlOrRd")
     figure = new_figure(
         meaning.summary if meaning.structured else "No structure was found",
         "Each column is one position of the word. Each cell is a letter, with its mean; taller cells are more common.",
@@ -114,11 +116,11 @@ def plot_model(model: WordModel) -> Figure:
         tops = np.cumsum([0, *(letter.share for letter in position.letters)])
         levels = [[letter.mean] for letter in position.letters]
         gap = 0.6 if width > LETTER_WIDTH else 0
-        axes.pcolormesh(span, tops, levels, cmap=colours.cmap, norm=colours.norm, edgecolors="white", linewidth=gap)
+        axes.pcolormesh(span, tops, levels, cmap=colours.cmap, norm=norm, edgecolors="white", linewidth=gap)
         for letter, top in zip(position.letters, tops[1:], strict=True):
             if width > LETTER_WIDTH and letter.share > LINE_HEIGHT:
                 text = f"{letter.letter}  {letter.mean:.3g}" if width > NOTE_WIDTH else letter.letter
-                ink = "white" if colours.norm(letter.mean) > 0.65 else INK
+                ink = "white" if norm(letter.mean) > 0.65 else INK
                 axes.text(
                     sum(span) / 2,
                     top - letter.share / 2,

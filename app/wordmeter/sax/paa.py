@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from wordmeter.errors import InputError
@@ -121,7 +122,9 @@ def _fill_levels(source: Source, first: int, lift: float, levels: Floats) -> Non
 
 
 @summing
-def _means_by_index(readings: Floats, edges: Ints, shares: Floats, scale: float, mean: float, means: Floats) -> None:
+def _means_by_index(
+    readings: Floats, edges: NDArray[np.uint64], shares: Floats, scale: float, mean: float, means: Floats
+) -> None:
     """Average `readings * scale - mean`. A segment ends `shares[i]` of the way through reading `edges[i]`."""
     start, taken, per_reading = np.uint64(0), 0.0, len(means) / len(readings)
     for segment in range(len(means)):

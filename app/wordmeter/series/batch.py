@@ -134,7 +134,7 @@ class Batch:
         """Return each reading's time, in whichever form the batch holds it."""
         if self.times is not None:
             return self.times
-        index = np.arange(len(self.values), dtype=float) - np.repeat(self.offsets[:-1], self.lengths)
+        index: Floats = np.arange(len(self.values), dtype=float) - np.repeat(self.offsets[:-1], self.lengths)
         if self.starts is None or self.step is None:
             return index
         return np.repeat(self.starts, self.lengths) + index * self.step

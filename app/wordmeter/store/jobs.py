@@ -124,7 +124,7 @@ class Jobs:
         }
         with self._database.begin() as session:
             job = session.scalar(claim.values(values))
-        return job and Lease(job)
+        return Lease(job) if job else None
 
     def renew(self, lease: Lease, progress: float) -> bool:
         """Extend a lease, and return whether it still holds."""

@@ -1,20 +1,21 @@
 """A learned model as bytes: safetensors, with everything that is not an array as JSON in one more array."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors.numpy import load, save
 
 from wordmeter.errors import DamagedError
-from wordmeter.estimator import Model
-from wordmeter.kinds import KINDS
+
+if TYPE_CHECKING:
+    from wordmeter.estimator import Model
 
 FORMAT = 1
 HEADER, ARRAY = "header", "$array"
 
 
-def dump_model(model: Model) -> bytes:
+def dump_model(model: "Model") -> bytes:
     """Return the bytes of a fitted model."""
     arrays: dict[str, Any] = {}
 
@@ -29,8 +30,11 @@ def dump_model(model: Model) -> bytes:
     return save(arrays | {HEADER: np.frombuffer(text, np.uint8)})
 
 
-def load_model(content: bytes) -> Model:
+def load_model(content: bytes) -> "Model":
     """Return the model that `dump_model` wrote."""
+    # The models take a second to import, which a process that only keeps leases or keys need not wait for.
+    from wordmeter.kinds import KINDS
+
     arrays = load(content)
     header = json.loads(arrays[HEADER].tobytes(), object_hook=lambda own: arrays[own[ARRAY]] if ARRAY in own else own)
     if header["format"] > FORMAT or header["kind"] not in KINDS:

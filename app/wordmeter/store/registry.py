@@ -1,19 +1,21 @@
 """Models by name: immutable, numbered versions, and aliases that point at them."""
 
 import hashlib
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
 from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError
-from wordmeter.estimator import Model
 from wordmeter.store.database import Database, Page
 from wordmeter.store.files import Files
 from wordmeter.store.jobs import Lease
 from wordmeter.store.model_file import load_model
 from wordmeter.store.tables import AliasRow, ModelRow, VersionRow
+
+if TYPE_CHECKING:
+    from wordmeter.estimator import Model
 
 DEFAULT, LATEST = "default", "latest"
 
@@ -32,7 +34,7 @@ class Registry:
     def __init__(self, database: Database, files: Files) -> None:
         self._database, self._files = database, files
 
-    def register(self, name: str, model: Model, content: bytes, dataset: str, lease: Lease) -> int:
+    def register(self, name: str, model: "Model", content: bytes, dataset: str, lease: Lease) -> int:
         """Add a version and end its job in one transaction, so that a job makes one version at most."""
         with self._files.draft("models", ".safetensors") as file:
             with self._files.write(file) as stream:
@@ -56,7 +58,7 @@ class Registry:
         with self._database.begin() as session:
             return _resolve(session, ref)
 
-    def load(self, version: VersionRow) -> tuple[Model, int]:
+    def load(self, version: VersionRow) -> tuple["Model", int]:
         """Return a version's model, and the size of its file."""
         ref = f"{version.model}@{version.version}"
         with self._files.read(version.file, ref) as stream:

@@ -43,6 +43,7 @@ Training = reduce(
     operator.or_,
     [_with_params(f"Train{model.__name__}", model.params_model(), kind=Literal[kind]) for kind, model in KINDS.items()],
 )
+TRAINING = {"kind": "saxo", "dataset": DEMO, "params": {"word_size": 8}}
 Evaluating = _with_params(
     "Evaluate",
     SAXO.params_model(),
@@ -115,19 +116,13 @@ async def _start(
 @router.post("/models/{name}/versions", status_code=202, dependencies=WRITE)
 async def train(
     name: Name,
-    body: Annotated[  # type: ignore[valid-type]
-        Training,
-        Body(
-            discriminator="kind",
-            openapi_examples=example({"kind": "saxo", "dataset": DEMO, "params": {"word_size": 8}}),
-        ),
-    ],
+    body: Annotated[Training, Body(discriminator="kind", openapi_examples=example(TRAINING))],  # type: ignore[valid-type]
     response: Response,
     service: Served,
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Learn a new version of a model. The first version takes the alias `default`; later ones never move it."""
-    request = {"model": name} | BaseModel.model_dump(body)
+    request: dict[str, Any] = {"model": name} | BaseModel.model_dump(body)
     return await _start(
         service,
         response,
