@@ -119,7 +119,7 @@ def _closest_rivals(blend: Floats, labels: Ints) -> Ints:
 
 
 def _svm_weights(evidence: Floats, labels: Ints, rivals: Ints, worth: Floats) -> Floats:
-    """Return the weights of a linear SVM that puts the true class above its rivals."""
+    """Return the non-negative weights of a linear SVM that puts the true class above its rivals."""
     from sklearn.svm import LinearSVC
 
     rows = np.arange(len(labels))[:, None]
@@ -127,8 +127,14 @@ def _svm_weights(evidence: Floats, labels: Ints, rivals: Ints, worth: Floats) ->
     inputs = np.column_stack([leads @ worth, FREEDOM * leads])
     svm = LinearSVC(C=0.1, fit_intercept=False, dual=False)
     blend, *changes = svm.fit(np.vstack([inputs, -inputs]), np.repeat([1, -1], len(inputs))).coef_[0]
-    weights = np.maximum(blend * worth + FREEDOM * np.array(changes), 0)
-    return np.asarray(weights / weights.sum()) if weights.any() else worth
+    weights = blend * worth + FREEDOM * np.array(changes)
+    useful = weights > 0
+    if not useful.any():
+        return worth / worth.sum()
+    if not useful.all():
+        # Turning a member's advice around rarely holds on new data, so the others are weighed again without it.
+        weights[useful], weights[~useful] = _svm_weights(evidence[..., useful], labels, rivals, worth[useful]), 0
+    return np.asarray(weights / weights.sum())
 
 
 def _dnn_layers(probabilities: Floats, labels: Ints, rivals: Ints, seed: int) -> list[State]:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from wordmeter.estimator import State
 from wordmeter.hcw.lesson import Learned, Lesson, Mask
-from wordmeter.kernels import Floats, frozen, kernel
+from wordmeter.kernels import Floats, frozen, summing
 
 # More states or rounds of Baum-Welch add little in cross-validation, and each fold repeats every fit.
 STATES, ITERATIONS, FOLDS = 12, 3, 3
@@ -17,6 +17,8 @@ STATES, ITERATIONS, FOLDS = 12, 3, 3
 SERIES_PER_CLASS = 48
 # Imaginary evidence that keeps every probability and variance above zero, whatever the class looks like.
 PSEUDO_COUNT, PSEUDO_SQUARES = 0.05, 0.02
+# A state that fits a frame this many nats worse than another adds less than rounding does.
+NEGLIGIBLE = 45.0
 
 
 class Hmms(NamedTuple):
@@ -109,7 +111,7 @@ class HmmScorer:
         return np.asarray(-np.log1p(likelihoods.max(axis=1, keepdims=True) - likelihoods))
 
 
-@kernel
+@summing
 def log_likelihoods(sequences: Floats, hmms: Hmms) -> Floats:
     """Return log p(series | class) by the scaled forward algorithm. Every transition must be possible."""
     n_classes, n_channels, n_states = hmms.means.shape
@@ -135,6 +137,9 @@ def log_likelihoods(sequences: Floats, hmms: Hmms) -> Floats:
                         ]
                     fits[state], best = fit, max(best, fit)
                 for state in range(n_states):
+                    now[state] = 0.0
+                    if fits[state] < best - NEGLIGIBLE:
+                        continue
                     reached = 0.0 if frame else hmms.starts[label, state]
                     for source in range(n_states if frame else 0):
                         reached += before[source] * transitions[source, state]

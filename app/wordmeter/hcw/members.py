@@ -35,7 +35,7 @@ class AutoencoderScorer:
 
     def __call__(self, features: Singles) -> NDArray[Any]:
         inputs = self.axes(features)
-        return np.asarray(sum(network(inputs) for network in self.networks)) / len(self.networks)
+        return np.asarray(sum(network(inputs) for network in self.networks) / len(self.networks))
 
 
 def _ridge_scorer(state: State) -> Scorer:

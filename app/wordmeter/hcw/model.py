@@ -24,6 +24,7 @@ from wordmeter.series.domain import Domain
 
 # Training holds about 100 kB of features for each series.
 MAX_SERIES = 100_000
+EVERY_MEMBER = get_args(Name)
 
 Preset = Annotated[
     Literal["default", "fast"],
@@ -68,7 +69,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
     kind: ClassVar[str] = "hcw"
 
     preset: Preset = "default"
-    members: Members = get_args(Name)
+    members: Members = EVERY_MEMBER
     fusion: FusionMethod = "svm"
     latent_penalty: LatentPenalty = "wasserstein"
     dropout: Dropout = 0.2

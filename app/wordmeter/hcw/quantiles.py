@@ -38,7 +38,10 @@ def intervals(length: int) -> Ints:
 
 @kernel
 def _quantiles(table: Floats, orders: Ints, spans: Ints) -> Singles:
-    """Deal each row's sorted values out to their intervals, which sorts all intervals of a level in one pass."""
+    """Return each interval's evenly spaced quantiles, or its median alone. Every second is measured from its mean.
+
+    Dealing a row's sorted values out to their intervals sorts all intervals of a level in one pass.
+    """
     length, width = table.shape[1], 0
     for span in range(len(spans)):
         width += spans[span, 2]
@@ -63,20 +66,16 @@ def _quantiles(table: Floats, orders: Ints, spans: Ints) -> Singles:
                 dealt[np.uint64(next_place[owner])] = table[row, np.uint64(point)]
                 next_place[owner] += 1
             for span in range(first, stop):
-                _read_quantiles(dealt[spans[span, 0] : spans[span, 1]], features[row, column : column + spans[span, 2]])
-                column += spans[span, 2]
+                start, last, count, mean = spans[span, 0], spans[span, 1] - 1, spans[span, 2], 0.0
+                for point in range(start, last + 1):
+                    mean += dealt[np.uint64(point)]
+                mean /= last + 1 - start
+                step = (last - start) / max(count - 1, 1)
+                for index in range(count):
+                    place = start + step * (index if count > 1 else 0.5)
+                    below, beyond = dealt[np.uint64(int(place))], dealt[np.uint64(min(int(place) + 1, last))]
+                    quantile = below + (place - int(place)) * (beyond - below)
+                    features[row, np.uint64(column + index)] = quantile - mean * (index & 1)
+                column += count
         first, first_column = stop, column
     return features
-
-
-@kernel
-def _read_quantiles(ordered: Floats, quantiles: Singles) -> None:
-    """Fill in evenly spaced quantiles, or the median alone. Every second one is measured from the mean."""
-    last, count, total = len(ordered) - 1, len(quantiles), 0.0
-    for value in ordered:
-        total += value
-    for index in range(count):
-        place = last * (index / (count - 1) if count > 1 else 0.5)
-        below = int(place)
-        quantile = ordered[below] + (place - below) * (ordered[min(below + 1, last)] - ordered[below])
-        quantiles[index] = quantile - total / len(ordered) if index % 2 else quantile

@@ -76,7 +76,7 @@ def _roc(truth: Any, scores: Floats) -> State:
     false, true, _ = roc_curve(truth, scores)
     # Points lie evenly along the curve, and not along one axis, so that its corner keeps its shape.
     shown = np.unique(np.searchsorted(false + true, np.linspace(0, 2, ROC_POINTS)))
-    shown = slice(None) if len(false) <= ROC_POINTS else shown
+    shown = np.arange(len(false)) if len(false) <= ROC_POINTS else shown
     return {
         "auc": float(auc(false, true)),
         "false_positive_rates": false[shown].round(5).tolist(),

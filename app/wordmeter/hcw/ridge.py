@@ -7,8 +7,10 @@ from torch.nn.functional import one_hot
 from wordmeter.hcw.layers import layer
 from wordmeter.hcw.lesson import Learned, Lesson, Mask
 
+Penalties = tuple[float, ...]
+
 # Each of these is tried, as a multiple of the number of features.
-PENALTIES = (0.01, 0.1, 1.0, 10.0)
+PENALTIES: Penalties = (0.01, 0.1, 1.0, 10.0)
 # A small set cannot spare a fifth of its series, and a large one cannot afford ten solves.
 FEW_FOLDS, MANY_FOLDS, LARGE = 5, 10, 2000
 # A constant feature of this mean square acts as an intercept that is hardly penalised.
@@ -30,9 +32,9 @@ class _BySeries:
         self.features, self.targets = features, targets
         self.products = (features @ features.T).double().div_(features.shape[1]).add_(INTERCEPT)
 
-    def held_out(self, taught: Tensor, held: Tensor) -> list[Tensor]:
+    def held_out(self, taught: Tensor, held: Tensor, penalties: Penalties) -> list[Tensor]:
         system, across = self.products[taught[:, None], taught], self.products[held[:, None], taught]
-        return [across @ _solve(system, penalty, self.targets[taught]) for penalty in PENALTIES]
+        return [across @ _solve(system, penalty, self.targets[taught]) for penalty in penalties]
 
     def fit(self, taught: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
         duals = torch.zeros_like(self.targets)
@@ -47,7 +49,7 @@ class _ByFeature:
     def __init__(self, features: Tensor, targets: Tensor) -> None:
         self.features, self.targets, self.products = features, targets, features.T @ features
 
-    def _fits(self, taught: Tensor, penalties: tuple[float, ...]) -> list[tuple[Tensor, Tensor]]:
+    def _fits(self, taught: Tensor, penalties: Penalties) -> list[tuple[Tensor, Tensor]]:
         used = torch.zeros_like(self.targets[:, 0]).index_fill_(0, taught, 1)
         left_out, means, shares = (
             self.features[used == 0],
@@ -59,9 +61,9 @@ class _ByFeature:
         solved = (_solve(system, penalty * len(system), moments).float() for penalty in penalties)
         return [(weights.T, shares - means @ weights) for weights in solved]
 
-    def held_out(self, taught: Tensor, held: Tensor) -> list[Tensor]:
+    def held_out(self, taught: Tensor, held: Tensor, penalties: Penalties) -> list[Tensor]:
         features = self.features[held]
-        return [(features @ weights.T + biases).double() for weights, biases in self._fits(taught, PENALTIES)]
+        return [(features @ weights.T + biases).double() for weights, biases in self._fits(taught, penalties)]
 
     def fit(self, taught: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
         return self._fits(taught, (penalty,))[0]
@@ -75,10 +77,21 @@ def learn_ridge(features: Tensor, lesson: Lesson) -> Learned:
 
     targets = one_hot(torch.tensor(lesson.labels, device=features.device)).float()
     form = (_BySeries if len(features) <= features.shape[1] else _ByFeature)(features, targets)
-    scores = targets.new_empty((len(PENALTIES), *targets.shape), dtype=torch.float64)
-    for taught, held in lesson.splits(FEW_FOLDS if len(features) > LARGE else MANY_FOLDS):
-        scores[:, rows(held)] = torch.stack(form.held_out(rows(taught), rows(held)))
-    best = int((scores - targets)[:, rows(lesson.learnable())].square().sum(dim=(1, 2)).argmin())
-    weights, biases = form.fit(rows(lesson.kept), PENALTIES[best])
-    state = {"layer": layer(weights.cpu().numpy(), biases.cpu().numpy()), "penalty": PENALTIES[best]}
-    return Learned(state, scores[best].cpu().numpy())
+    large, learnable = len(features) > LARGE, lesson.learnable()
+    # Until its fold is scored, a series holds its target and so adds no error.
+    scores = dict.fromkeys(PENALTIES, targets.double())
+
+    def best() -> float:
+        return min(scores, key=lambda penalty: float((scores[penalty] - targets)[rows(learnable)].square().sum()))
+
+    for taught, held in lesson.splits(FEW_FOLDS if large else MANY_FOLDS):
+        found = zip(scores, form.held_out(rows(taught), rows(held), tuple(scores)), strict=True)
+        scores = {penalty: scores[penalty].index_put((rows(held),), own) for penalty, own in found}
+        if (held & learnable).sum() > LARGE / FEW_FOLDS:
+            # So many series settle the penalty, which spares the other folds most of their solves.
+            penalty = best()
+            scores = {penalty: scores[penalty]}
+    penalty = best()
+    weights, biases = form.fit(rows(lesson.kept), penalty)
+    state = {"layer": layer(weights.cpu().numpy(), biases.cpu().numpy()), "penalty": penalty}
+    return Learned(state, scores[penalty].cpu().numpy())
