@@ -1,15 +1,17 @@
-"""Tables with a header and no dates: a series in each row, or all of one down a column."""
+"""Tables with a header and no dates: a series in each row, or down a column."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from wordmeter.errors import InputError
+from wordmeter.kernels import Floats
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.quantity import named_unit
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import LARGEST, Scan
-from wordmeter.reader.table import NO_CODE
-from wordmeter.reader.tags import tag_series
+from wordmeter.reader.table import NO_CODE, listed
+from wordmeter.reader.tags import tag_series, without_empty
 from wordmeter.reader.vocabulary import TOTAL, plain
 from wordmeter.series.batch import Batch, offsets_of
 
@@ -22,6 +24,9 @@ def read_bare(scan: Scan, options: ReadOptions, report: Report) -> Batch:
     # In a wide table, a row with no number at all is a banner or an empty line.
     for row in np.flatnonzero(broken & (numeric | (width == 1)))[:1]:
         raise scan.unreadable(row)
+    report.unit = named_unit(scan, options)
+    if scan.columns.layout == "meters":
+        return _by_column(rows[~broken], scan, report)
     names, codes = None, np.zeros(len(rows), np.int32)
     if "id" in scan.coded:
         names, places = scan.coded["id"].coder.names()
@@ -35,9 +40,22 @@ def read_bare(scan: Scan, options: ReadOptions, report: Report) -> Batch:
         origins = np.flatnonzero(codes != NO_CODE)
         origins = origins[np.argsort(codes[origins], kind="stable")]
         bounds = offsets_of(np.unique(codes[origins], return_counts=True)[1])
-    report.rows_skipped, report.unit = len(rows) - len(origins), named_unit(scan, options)
+        if len(bounds) - 1 == len(origins) > 1:
+            raise InputError(
+                f"No times were found, and every row has another {listed(scan.columns.ids)}. "
+                "Write times as 2024-01-31 18:30, or name the columns with `time_column` and `id_column`."
+            )
+    report.rows_skipped = len(rows) - len(origins)
     batch = Batch(rows[origins].ravel(), bounds * width, unit=report.unit)
     report.missing_readings = int(np.isnan(batch.values).sum())
     if names is not None:
         batch = replace(batch, ids=np.append(names, "")[codes[origins[bounds[:-1]]]])
     return tag_series(batch, scan, report, origins.astype(np.int32), bounds)
+
+
+def _by_column(rows: Floats, scan: Scan, report: Report) -> Batch:
+    if scan.columns.label or scan.columns.group:
+        raise InputError("`label_column` and `group_column` need a series in each row, or readings with times.")
+    ids = np.array(scan.columns.values, object)
+    report.missing_readings = int(np.isnan(rows).sum())
+    return without_empty(Batch(rows.T.ravel(), np.arange(len(ids) + 1) * len(rows), ids=ids, unit=report.unit), report)

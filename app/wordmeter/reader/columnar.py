@@ -1,5 +1,6 @@
 """Parquet and Arrow files as tables. They are opened as files, so no name in them is ever taken for a path."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -8,11 +9,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wordmeter.errors import InputError, TooLargeError
+from wordmeter.errors import InputError
+from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Format
 from wordmeter.reader.source import Source, check_size
-from wordmeter.reader.table import CHUNK_ROWS, MAX_COLUMNS, Table, distinct_names
-from wordmeter.series.arrow import from_table
+from wordmeter.reader.table import CHUNK_ROWS, NO_ROWS, Table, distinct_names
+from wordmeter.reader.vocabulary import ID, VALUE, says
+from wordmeter.series.arrow import from_table, is_list
 from wordmeter.series.batch import Batch
 
 ARROW_FILE, ARROW_STREAM, PARQUET = b"ARROW1", b"\xff\xff\xff\xff", b"PAR1"
@@ -20,6 +23,7 @@ ARROW_FILE, ARROW_STREAM, PARQUET = b"ARROW1", b"\xff\xff\xff\xff", b"PAR1"
 MAX_GZIPPED_BYTES = 512 << 20
 # What a cell takes once it is unpacked, for the size limit: less than in text, so the limit is never stricter.
 CELL_BYTES = 4
+PANDAS_INDEX = re.compile(r"^__index_level_\d+__$")
 # The first bytes of an LZ4 and of a Zstandard frame.
 FRAME_MAGICS = (0x184D2204, 0xFD2FB528)
 
@@ -31,7 +35,7 @@ def columnar_format(head: bytes) -> Format | None:
     return "arrow" if head.startswith((ARROW_FILE, ARROW_STREAM)) else None
 
 
-def open_columnar(source: Source) -> Table | Batch:
+def open_columnar(source: Source, options: ReadOptions) -> Table | Batch:
     """Return the file's table, or its series if they are in a list column."""
     unpacked = source.whole(MAX_GZIPPED_BYTES, "Send it without gzip.") if source.gzipped else None
 
@@ -48,14 +52,14 @@ def open_columnar(source: Source) -> Table | Batch:
         check_size(_packed_buffers_size(source), source.size, source.max_bytes)
     first = next(batches(), None)
     if first is None:
-        raise InputError("The file has no rows of readings.")
-    return _table(first.schema, batches)
+        raise InputError(NO_ROWS)
+    return _table(first.schema, batches, options)
 
 
-def open_frame(frame: Any) -> Table | Batch:
+def open_frame(frame: Any, options: ReadOptions) -> Table | Batch:
     """Return the same for an Arrow table, or a data frame of any library."""
     table = pa.table(frame)
-    return _table(table.schema, lambda names=None: table.to_batches(CHUNK_ROWS))
+    return _table(table.schema, lambda names=None: table.to_batches(CHUNK_ROWS), options)
 
 
 def _batches(file: pa.NativeFile, source: Source, names: Sequence[str] | None) -> Iterable[pa.RecordBatch]:
@@ -78,12 +82,13 @@ def _batches(file: pa.NativeFile, source: Source, names: Sequence[str] | None) -
     return (batch for batch in batches if len(batch))
 
 
-def _table(schema: pa.Schema, batches: Callable[..., Iterable[pa.RecordBatch]]) -> Table | Batch:
-    if "values" in schema.names and pa.types.is_nested(schema.field("values").type):
-        return from_table(pa.Table.from_batches(list(batches()), schema))
-    if len(schema) > MAX_COLUMNS:
-        raise TooLargeError(f"The table has {len(schema):,} columns, and the limit is {MAX_COLUMNS:,}.")
-    stored = dict(zip(distinct_names([name.strip() for name in schema.names]), schema.names, strict=True))
+def _table(schema: pa.Schema, batches: Callable[..., Iterable[pa.RecordBatch]], options: ReadOptions) -> Table | Batch:
+    if lists := [field.name for field in schema if is_list(field.type) and names_series(field.name)]:
+        table = pa.Table.from_batches(list(batches()), schema)
+        return from_table(table.rename_columns(_usual_names(schema.names, lists[0], options)), options.timezone)
+    stored = dict(
+        zip(distinct_names([PANDAS_INDEX.sub("", name.strip()) for name in schema.names]), schema.names, strict=True)
+    )
     if len(set(schema.names)) < len(schema):
         raise InputError("Two columns of the table have the same name. Rename one.")
 
@@ -96,6 +101,18 @@ def _table(schema: pa.Schema, batches: Callable[..., Iterable[pa.RecordBatch]]) 
     return Table(list(stored), chunks, preamble=[unit])
 
 
+def names_series(name: str) -> bool:
+    """Return whether a column of lists by this name holds the readings."""
+    return name == "series" or says(VALUE, name)
+
+
+def _usual_names(names: list[str], values: str, options: ReadOptions) -> list[str]:
+    """Return the columns beside a list of readings by the names that the API gives them."""
+    ids = options.id_column or [name for name in names if name != values and says(ID, name)]
+    usual = dict.fromkeys(ids, "id") | {options.label_column: "label", options.group_column: "group", values: "values"}
+    return [usual.get(name, name) for name in names]
+
+
 def _to_polars(column: pa.Array) -> pl.Series:
     if pa.types.is_dictionary(column.type):
         return _to_polars(column.dictionary).gather(pl.Series(column.indices))
@@ -104,8 +121,7 @@ def _to_polars(column: pa.Array) -> pl.Series:
 
 
 def _count_cells(column: pa.Array) -> int:
-    is_list = isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
-    return len(column) + (len(column.values) if is_list else 0)
+    return len(column) + (len(column.values) if is_list(column.type) else 0)
 
 
 def _packed_buffers_size(source: Source) -> int:

@@ -8,19 +8,28 @@ import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.reader import vocabulary as words
-from wordmeter.reader.dates import DAY, LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
+from wordmeter.reader.dates import DAY, HOUR_RANGE, LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
 from wordmeter.reader.dialect import CLOCK, NUMBER
 from wordmeter.reader.options import ReadOptions, Stamp
 from wordmeter.reader.report import Layout
 from wordmeter.reader.slots import numbered_columns, slot_columns
 from wordmeter.reader.stamps import PERIODS_PER_DAY
-from wordmeter.reader.table import Table, listed, tidy
+from wordmeter.reader.table import Table, as_numbers, listed, tidy
 from wordmeter.reader.vocabulary import plain, says
 
 # Over this many times, an id that never comes twice numbers the rows and not the meters.
 MIN_TIMES_OF_A_COUNTER = 5
 # A column tells meters apart if it makes this many times more distinct rows than the times alone.
 MIN_METERS_PER_TIME = 1.2
+HEADER = "header"
+"""As `id_column`, it makes each column of readings a meter, named by its header."""
+# Tariffs and phases are `T1` and `L2`, and registers `180` or `1.8.0`. Serial numbers are longer, or padded.
+CHANNEL_NUMBER = re.compile(r"\b[tl] \d$")
+SERIAL_NAME, LONG_NUMBER = re.compile(r"[A-Za-z_ #-]*\d{3,}"), re.compile(r"\d{4}|0\d\d")
+# No reading has this many digits and no decimals.
+SERIAL_CELL = r"^\d{11,}$"
+PLAIN_CLOCK = rf"^(?:[0-2]\d\.[0-5][05]|{HOUR_RANGE.pattern})$"
+"""`18.30` and `18-19`, which are times only in a column that says so."""
 UNIT_CELL = r"(?i)^k?wh?$|[(\[]k?wh?[)\]]|\bkwh\b"
 
 
@@ -41,6 +50,11 @@ class Columns:
     flows: list[str] = field(default_factory=list)
     """Columns that may say whether a row is import or export."""
 
+    @property
+    def width(self) -> int:
+        """The number of readings with a meter and a time of their own in each row."""
+        return len(self.values) if self.layout in ("days", "meters") else 1
+
     def needed(self) -> list[str]:
         """Return the columns to read."""
         names = (*self.ids, *self.times, *self.values, self.label, self.group, self.unit, *self.keep, *self.flows)
@@ -49,8 +63,10 @@ class Columns:
 
 def find_columns(table: Table, options: ReadOptions) -> Columns:
     """Give the table's columns their parts, or refuse and name the option that settles it."""
+    by_header = options.id_column == [HEADER] and HEADER not in table.names
     columns = Columns(
-        ids=[table.find(name, "id_column") for name in options.id_column],
+        layout="meters" if by_header else "long",
+        ids=[table.find(name, "id_column") for name in options.id_column if not by_header],
         times=[table.find(name, "time_column") for name in options.time_column],
         values=list(dict.fromkeys(table.find(name, "value_column") for name in options.value_column)),
         label=table.find(options.label_column, "label_column") if options.label_column else None,
@@ -69,26 +85,19 @@ class _Finder:
 
     def fill(self, rules: list[str]) -> None:
         columns = self.columns
-        slots = slot_columns(self.free()) if self.table.named and not columns.values else None
-        slots_are_dates = bool(slots and LOOKS_DATED.match(next(iter(slots)).lower()))
-        columns.values = columns.values or list(slots or [])
-        columns.times = sorted(columns.times, key=lambda name: self.content(name) != "date") or self.times()
-        # Beside a column of whole times, numbered columns are meters or channels.
-        if slots and len(columns.times) == 1 and self.has_time_of_day(columns.times[0]) and not slots_are_dates:
-            slots, columns.values = None, []
-        if slots and slots_are_dates:
-            columns.layout, columns.slots, columns.times = "days", list(slots.values()), []
-        elif slots and any(self.content(name) == "date" or self.counts_time(name) for name in columns.times):
-            columns.layout, columns.slots, columns.times = "days", list(slots.values()), columns.times[:1]
-        elif slots or not columns.times:
-            columns.values = columns.values or self.series_values()
-            columns.layout, columns.times = "series", []
+        if columns.layout == "meters" or self.has_a_column_per_meter():
+            columns.layout, columns.times = "meters", self.times()
+        else:
+            self.find_layout()
         columns.unit = next((name for name in self.free() if self.holds_units(name)), None)
         for rule in rules:
             name, _, value = rule.partition("=")
             columns.keep.setdefault(self.table.find(name.strip(), "keep"), []).append(value)
+        if columns.layout == "meters":
+            columns.values = columns.values or self.meter_columns()
         columns.values = columns.values or self.value()
-        columns.ids = columns.ids or self.ids()
+        if columns.layout != "meters":
+            columns.ids = columns.ids or self.ids()
         if len(columns.slots) + 1 in PERIODS_PER_DAY and (spare := self.numeric()):
             raise InputError(
                 f"The header names {len(columns.slots)} times of day, one short of a day, "
@@ -96,6 +105,56 @@ class _Finder:
             )
         if columns.layout != "series":
             columns.flows = [name for name in (*self.free(), columns.unit) if name and self.holds_flows(name)]
+
+    def find_layout(self) -> None:
+        """Find the times, which may run down a column, along the header, or both."""
+        columns = self.columns
+        slots = slot_columns(self.free()) if self.table.named and not columns.values else None
+        columns.values = columns.values or list(slots or [])
+        if slots and LOOKS_DATED.match(next(iter(slots)).lower()):
+            clocks = [
+                name for name in self.free() if self.content(name) == "clock" or words.HOUR.fullmatch(plain(name))
+            ]
+            columns.times = [] if any(map(CLOCK.search, slots)) else columns.times or self.one_time(clocks)
+            columns.layout, columns.slots = "days", list(slots.values())
+            return
+        columns.times = self.times()
+        # Beside a column of whole times, numbered columns are meters or channels.
+        if slots and any(self.has_time_of_day(name) for name in columns.times):
+            slots, columns.values = None, []
+        if slots and any(self.content(name) == "date" or self.counts_time(name) for name in columns.times):
+            columns.layout, columns.slots, columns.times = "days", list(slots.values()), columns.times[:1]
+        elif slots or not columns.times:
+            columns.values = columns.values or self.series_values()
+            columns.layout, columns.times = "series", []
+
+    def has_a_column_per_meter(self) -> bool:
+        """Return whether every column of numbers is named as a meter is: `house_a`, `meter 2` or `MT_001`."""
+        if self.columns.ids or self.columns.values or self.columns.label or not self.table.named:
+            return False
+        free = self.free()
+        names = [name for name in free if says(words.ID, name)]
+        if names:
+            alike = len({re.sub(r" (?:\d+|[a-z])\b", " #", plain(name)) for name in names}) == 1
+            alike &= not any(CHANNEL_NUMBER.search(plain(name)) or says(words.CHANNEL, name) for name in names)
+            return len(names) > 1 and alike and names == self.meter_columns() and not self.holds_serials(names[0])
+        names = [name for name in free if SERIAL_NAME.fullmatch(name) and not says(words.VALUE, name)]
+        # `t001` and `0030` may as well be the times of a day, so the row must have a time already.
+        if len(names) < 2 or len(names) in PERIODS_PER_DAY or not any(map(LONG_NUMBER.search, names)):
+            return False
+        return any(self.has_time_of_day(name) for name in set(free) - set(names)) and names == self.meter_columns()
+
+    def meter_columns(self) -> list[str]:
+        """Return the free columns of numbers, less any total, index or time."""
+        others = (words.TOTAL, words.COUNTER, words.NOT_VALUE, words.MONEY)
+        return [
+            name
+            for name in self.free()
+            if self.content(name) in ("number", "empty")
+            and name not in (self.columns.group, *self.columns.keep)
+            and not words.TIME.fullmatch(plain(name))
+            and not any(says(kind, name) for kind in others)
+        ]
 
     def free(self) -> list[str]:
         """Return the columns that have no part yet. A group may also be the id."""
@@ -114,21 +173,26 @@ class _Finder:
         # An id or a register can look like a date in digits.
         if not says(words.TIME, name) and self.table.named:
             dated &= ~cells.str.contains(r"^\d+$")
-        shares = {"date": dated, "clock": cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m)"), "number": numeric}
+        clock = cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m)")
+        if words.TIME.fullmatch(plain(name)) and cells.str.contains(PLAIN_CLOCK).all():
+            return "clock"
+        shares = {"date": dated, "clock": clock, "number": numeric}
         # Banners between the rows of a small file can outnumber its dates.
         needed = {"date": 0.3, "clock": 0.5, "number": 0.5}
         return next((kind for kind, found in shares.items() if found.sum() >= needed[kind] * len(cells)), "text")
 
     def numbers(self, name: str) -> pl.Series:
-        return self.table.sample(name).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+        return as_numbers(self.table.sample(name)).drop_nulls()
 
     def times(self) -> list[str]:
         """Return the columns that make up a row's time: one, a date and an hour, or a column for each part."""
+        if self.columns.times:
+            return sorted(self.columns.times, key=lambda name: self.content(name) != "date")
         free = [name for name in self.free() if name != self.columns.group]
-        parts = [name for part in words.DATE_PARTS for name in free if plain(name) == part]
+        parts = {part: name for part, said in words.DATE_PARTS.items() for name in free if said.fullmatch(plain(name))}
         dates = [name for name in free if self.content(name) == "date"] or [n for n in free if self.counts_time(n)]
-        if not dates and [plain(name) for name in parts[:3]] == list(words.DATE_PARTS[:3]):
-            return parts
+        if not dates and {"year", "month", "day"} <= parts.keys():
+            return list(parts.values())
         hours = [name for name in free if self.content(name) == "clock"] or [
             name for name in free if name not in dates and self.numbers_times(name, dated=bool(dates))
         ]
@@ -141,7 +205,7 @@ class _Finder:
         timed = [name for name in dates if self.has_time_of_day(name)]
         if timed and (not hours or self.table.head[timed[0]].n_unique() >= self.table.head[hours[0]].n_unique()):
             return self.one_time(timed)
-        minutes = [name for name in parts if plain(name) == "minute"]
+        minutes = [parts["minute"]] if "minute" in parts else []
         return self.one_time(dates) + (self.one_time(hours) + minutes if hours else [])
 
     def counts_time(self, name: str) -> bool:
@@ -167,12 +231,14 @@ class _Finder:
         return not says(words.NOT_VALUE, name) and changes and bool((numbers % 1 == 0).all())
 
     def has_time_of_day(self, name: str) -> bool:
-        cells = self.table.sample(name)
+        """Return whether a column shows several times of day."""
         if self.content(name) == "number":
+            if not self.counts_time(name):
+                return bool(words.HOUR.fullmatch(plain(name))) and self.numbers(name).n_unique() > 1
             numbers = self.numbers(name).unique().sort()
             per_day = DAY * (counts_from_epoch(numbers[-1]) or 1 / DAY) if len(numbers) else 1
             return bool((numbers.diff() < per_day / 2).any())
-        times = cells.str.extract(r"[ T](\d\d?[:.h]\d\d)").drop_nulls()
+        times = self.table.sample(name).str.extract(r"(?:[ T]\d\d?[.h]|\d\d?:)\d\d", 0).drop_nulls()
         return times.n_unique() > 1
 
     def one_time(self, names: list[str]) -> list[str]:
@@ -214,8 +280,24 @@ class _Finder:
             if self.content(name) in ("number", "empty")
             and name not in (self.columns.group, *self.columns.keep)
             and not plain(name).startswith("unnamed")
-            and (self.names_value(name) or not says(words.ID, name))
+            and (self.names_value(name) or not self.names_meter(name))
         ]
+
+    def names_meter(self, name: str) -> bool:
+        return says(words.ID, name) or self.holds_serials(name)
+
+    def holds_serials(self, name: str) -> bool:
+        """Return whether a column's numbers are names: very long, or before the time in a file with no header."""
+        if self.columns.layout == "series" or self.content(name) != "number" or says(words.TIME, name):
+            return False
+        head, times = self.table.head, self.columns.times
+        leads = (
+            not self.table.named
+            and name == "1"
+            and any(self.content(other) == "number" for other in self.free()[1:] + self.columns.values)
+            and (head[name].n_unique() == 1 or (bool(times) and head[times].n_unique() < len(head)))
+        )
+        return bool(self.table.sample(name).str.contains(r"^\d+$" if leads else SERIAL_CELL).all())
 
     @staticmethod
     def names_value(name: str) -> bool:
@@ -238,7 +320,8 @@ class _Finder:
             )
         if len(names) > 1:
             raise InputError(
-                f"The readings could be in {listed(names)}. Choose with `value_column`, and repeat it to add columns."
+                f"The readings could be in {listed(names)}. Choose with `value_column`, and repeat it to add columns. "
+                f"If each column is a meter, pass `id_column={HEADER}`."
             )
         return names
 
@@ -258,14 +341,14 @@ class _Finder:
         """Return the column that tells the meters apart, if there is one."""
         free = [name for name in self.free() if self.content(name) in ("number", "text")]
         free = [name for name in free if not says(words.CHANNEL, name) and not self.holds_flows(name)]
-        named = [name for name in free if says(words.ID, name) and not self.names_value(name)]
+        named = [name for name in free if self.names_meter(name) and not self.names_value(name)]
         if self.columns.layout == "series":
             texts = [name for name in free if self.content(name) == "text" and not says(words.LABEL, name)]
             return [name for name in named + texts if self.table.head[name].is_unique().all()][:1] or named[:1]
         rows = self.table.head.filter(*(self.table.head[name].is_not_null() for name in self.columns.times), True)
         n_times = rows[self.columns.times].n_unique() if self.columns.times else 1
-        if n_times >= MIN_TIMES_OF_A_COUNTER and (self.columns.layout == "long" or len(named) > 1):
-            named = [name for name in named if not rows[name].is_unique().all()]
+        if self.columns.layout == "long" or len(named) > 1:
+            named = [name for name in named if not _numbers_rows(rows[name], n_times)]
         texts = [name for name in free if self.content(name) == "text" and name not in self.columns.keep]
         names = named or [name for name in texts if self.could_name_meters(name, rows, n_times)]
         counts = {name: tidy(rows[name]).n_unique() for name in names}
@@ -278,8 +361,18 @@ class _Finder:
 
     def could_name_meters(self, name: str, rows: pl.DataFrame, n_times: int) -> bool:
         """Return whether a column of unknown name tells apart rows of the same time, or holds one serial number."""
-        if says(words.MONEY, name) or says(words.NOT_VALUE, name):
+        if says(words.MONEY, name) or says(words.NOT_VALUE, name) or words.TIME.fullmatch(plain(name)):
             return False
+        if plain(name) == "name":
+            return True
         if rows[name].n_unique() == 1:
             return not self.table.named or bool(self.table.sample(name).str.contains(r"^[\w-]*\d[\w-]*$").all())
         return rows[[name, *self.columns.times]].n_unique() > MIN_METERS_PER_TIME * n_times
+
+
+def _numbers_rows(cells: pl.Series, n_times: int) -> bool:
+    """Return whether a column that is named like an id is a table's key, which no two rows share."""
+    name = plain(cells.name)
+    if name in ("meter", "meter id") or not cells.is_unique().all():
+        return False
+    return n_times >= MIN_TIMES_OF_A_COUNTER or (name == "id" and 1 < n_times == len(cells))

@@ -6,6 +6,7 @@ import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.reader.report import Report
+from wordmeter.reader.table import as_numbers
 from wordmeter.reader.vocabulary import MONTHS
 
 DAY, HOUR, MINUTE = 86_400, 3600, 60
@@ -17,19 +18,26 @@ _NAME = "(?:{})[a-zéû]*".format("|".join(MONTHS))
 _CLOCK = r"\d\d?[:h]\d\d"
 LOOKS_DATED = re.compile(
     rf"{_WEEKDAY}(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}|\d\d?\. ?\d\d?\. ?\d{{2,4}}|\d{{4}}\.\d\d\.\d\d"
-    rf"|\d{{1,4}}[a-z]{{0,2}}[-/. ]*{_NAME}[-/., ]*\d\d|{_NAME}[-/. ]+\d\d?[a-z]{{0,2}}[-/, ]+\d\d"
+    r"|\d{4}[年년] ?\d\d?[月월]|\d{4}\. \d\d?\. \d"
+    rf"|\d{{1,4}}[a-z]{{0,2}}(?:[-/. ]*| de ){_NAME}(?:[-/., ]*| de )\d\d|{_NAME}[-/. ]+\d\d?[a-z]{{0,2}}[-/, ]+\d\d"
     r"|(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:t|$| \d|[0-2]\d[0-5]\d(?:\d\d)?$))"
 )
+UNIX_TIME = re.compile(r"[12]\d{9}(\d{3})?")
+HOUR_RANGE = re.compile(r"(\d\d?) ?[-\u2013] ?\d\d? ?h?")
 # Each rewrites a rarer spelling as a usual one.
 REWRITES = (
     (rf"[t ]00:00(?::00(?:\.0+)?)?{JOINT}", " "),
     (rf"{JOINT}(?:1899-12-3[01]|1900-01-01|1970-01-01)[t ]", " "),
-    (rf"[\s{JOINT}]+", " "),
+    (rf"{JOINT}{HOUR_RANGE.pattern}$", " ${1}:00 to 0"),
+    (rf"[\s{JOINT}]+(?:de )?", " "),
     (r"(\d)(?:st|nd|rd|th) ", "${1} "),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}:${6}${7}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}${6}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3}${4}"),
     (rf"^(\d\d?)({_NAME})(\d)", "${1} ${2} ${3}"),
+    (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", "${1}-${2}-${3}"),
+    (rf"^{_WEEKDAY}({_NAME} \d\d?) (\d\d:\d\d:\d\d)( [a-z]+)? (\d{{4}})$", "${1} ${4} ${2}${3}"),
+    (r" \([a-z ]+ time\)$", ""),
 )
 ZONES = {
     "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2,
@@ -44,6 +52,7 @@ STAMP = (
     r"(?: ?\[[a-z_/]+\])?"
     rf"(?P<until>(?: (?:to|-|bis|tot|a|à) | ?[\u2013/] ?|-\d\d:\d\d:).*\d.*|-{_CLOCK} ?[ap]m)?$"
 )
+ISO = r"(?-u)^(?:19|20)\d\d-\d\d-\d\d[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?(?:Z|[-+]\d\d:\d\d)?$"
 # Seconds since 1970 lie in this range from 1973 to 2286. Finer units are whole thousands of times more.
 EPOCH_RANGE = (1e8, 1e10)
 # A spreadsheet counts days from 30 December 1899. This range is 1970 to 2079.
@@ -62,12 +71,38 @@ def parse_dates(texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.D
     `clock` is seconds since 1970 as written, and `offset` the seconds from UTC if they are given. A bare number
     after the date is left in `number`. `ranged` marks "a to b", and `day_end` the time 24:00.
     """
+    if (dates := _from_iso(texts)) is not None:
+        report.date_format = "year-month-day"
+        return dates
     starts = range(0, max(len(texts), 1), TEXTS_PER_SLICE)
     parts = pl.concat(_parts(texts.slice(start, TEXTS_PER_SLICE)) for start in starts)
     if parts["c"].null_count() == len(parts):
         return _from_numbers(texts, report)
     dates = parts.with_columns(clock=_midnight(parts, texts, dayfirst, report) + pl.col("time"))
     return _without_false_offsets(dates).select(COLUMNS)
+
+
+def _from_iso(texts: pl.Series) -> pl.DataFrame | None:
+    """Return the dates if all are sound and in full ISO form, which is far quicker than taking each one apart."""
+    if texts.null_count() == len(texts) or not texts.str.contains(ISO).all():
+        return None
+    text = pl.col("text")
+    date = text.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
+    hour, minute = (text.str.slice(at, 2).cast(pl.Float64) for at in (11, 14))
+    rest = text.str.slice(17)
+    has_offset = rest.str.slice(-3, 1) == ":"
+    second = pl.when(has_offset).then(rest.str.head(-6)).otherwise(rest.str.strip_suffix("Z")).cast(pl.Float64)
+    written = pl.when(has_offset).then(rest.str.tail(6).str.replace(":", "", literal=True)).cast(pl.Int32)
+    offset = written.sign() * (written.abs() // 100 * HOUR + written.abs() % 100 * MINUTE)
+    rows = texts.to_frame("text").lazy()
+    dates = rows.select(
+        clock=date.cast(pl.Float64) * DAY + (hour * HOUR + minute * MINUTE + second),
+        offset=pl.when(rest.str.ends_with("Z")).then(0).otherwise(offset).cast(pl.Float64),
+        number=pl.lit(None, pl.Float64),
+        ranged=False,
+        day_end=False,
+    )
+    return dates.collect(engine="streaming")
 
 
 def _parts(texts: pl.Series) -> pl.DataFrame:
@@ -100,7 +135,7 @@ def _parts(texts: pl.Series) -> pl.DataFrame:
 
 
 def _number(name: str) -> pl.Expr:
-    return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return as_numbers(pl.col(name))
 
 
 def _month(name: str) -> pl.Expr:
@@ -175,7 +210,7 @@ def spelled_out(texts: pl.Series) -> pl.Series:
 
 
 def _from_numbers(texts: pl.Series, report: Report) -> pl.DataFrame:
-    numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    numbers = as_numbers(texts)
     usual, clock, offset = numbers.median(), pl.lit(None, pl.Float64), None
     if isinstance(usual, float) and (units := counts_from_epoch(usual)):
         seconds = pl.col("n") / units

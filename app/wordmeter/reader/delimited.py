@@ -9,7 +9,7 @@ import polars as pl
 from wordmeter.errors import InputError, TooLargeError
 from wordmeter.reader.dialect import NUMBER, SPACES, Dialect
 from wordmeter.reader.source import MAX_LINE_BYTES, Source
-from wordmeter.reader.table import BLOCK, MAX_COLUMNS, Table, distinct_names, tidy
+from wordmeter.reader.table import BLOCK, Table, distinct_names, tidy
 
 SPILL = "spill"
 # Parsing makes a cell for each column of each line, however short the line. In a wide table that needs a bound.
@@ -19,8 +19,6 @@ WIDE, MAX_CELLS_PER_BYTE, CELLS_FLOOR = 16, 2, 200_000
 def delimited_table(source: Source, dialect: Dialect) -> Table:
     """Return the table below the header."""
     header = dialect.header or [str(at + 1) for at in range(max(len(row) for row in dialect.rows))]
-    if len(header) > MAX_COLUMNS:
-        raise TooLargeError(f"The table has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}.")
     names = distinct_names(header)
     parser = _Parser(source, dialect, names)
     has_blocks = dialect.header is not None and BLOCK not in names

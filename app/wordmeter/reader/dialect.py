@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from wordmeter.errors import InputError
-from wordmeter.reader.dates import LOOKS_DATED
+from wordmeter.reader.dates import LOOKS_DATED, UNIX_TIME
 from wordmeter.reader.slots import MIN_NUMBERED_SLOTS, numbered_columns, slot_columns
 from wordmeter.reader.table import MAX_COLUMNS
 from wordmeter.reader.vocabulary import ID, LABEL, NULLS, TIME, VALUE, says, unit_in
@@ -23,7 +23,7 @@ NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km
 RUNS_ON = re.compile(r"\d:\d\d\S*,.")
 """A time with more cells after it, as the wrong separator leaves it."""
 CLOCK = re.compile(r"\d\d?:\d\d")
-OTHER_UNIT = re.compile(r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|UTC|EUR|GBP|USD|[dmyhs]{2,4}[-/.:].*", re.IGNORECASE)
+OTHER_UNIT = re.compile(r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|units?|UTC|EUR|GBP|USD|[dmyhs]{2,4}[-/.:].*", re.IGNORECASE)
 # A header of bare numbers, as pandas writes, is told from a rising series by being at least this long.
 MIN_NUMBERED_HEADER = 8
 
@@ -61,7 +61,9 @@ def sniff(lines: list[str]) -> Dialect:
     below = next((line for line in range(solid + 1, len(rows)) if rows[line]), solid)
     if _names_slots(rows[solid], rows[below]):
         solid = below
-    header = next((line for line in reversed(range(solid)) if _is_header(rows[line], rows[solid])), None)
+    headers = [line for line in reversed(range(solid)) if _is_header(rows[line], rows[solid])]
+    # A row of units is the header only where there is no other.
+    header = min(headers, key=lambda line: _is_units(rows[line]), default=None)
     if header is None:
         solid, header = _header_below(rows, shapes, solid)
     first = solid
@@ -143,7 +145,7 @@ def _is_header(row: Row, data: Row) -> bool:
     filled = [cell for cell in row if cell]
     if _names_slots(row, data):
         return True
-    date_at = _shape(data).find("d")
+    date_at = 0 if data and UNIX_TIME.fullmatch(data[0]) else _shape(data).find("d")
     if any(_kind(cell) in "dn" for cell in filled) or "t" not in _shape(row):
         # A meter's number may name its column.
         names_time = 0 <= date_at < len(data) <= len(row) and says(TIME, row[date_at])
@@ -151,7 +153,7 @@ def _is_header(row: Row, data: Row) -> bool:
     # One name above pairs of whole numbers is a column with decimal commas, and not a title.
     if len(row) == 1 and len(data) == 2 and all(cell.lstrip("-").isdigit() for cell in data):
         return says(VALUE, row[0])
-    return len(filled) >= min(2, len(data)) and 2 * len(row) >= len(data) and not _is_units(row)
+    return (len(filled) > 1 or len(row) == len(data)) and 2 * len(row) >= len(data)
 
 
 def _is_units(row: Row) -> bool:
@@ -163,14 +165,14 @@ def _is_units(row: Row) -> bool:
 
 def _names_slots(row: Row, below: Row) -> bool:
     """Return whether a row is a header of times or numbers, which looks much like data."""
-    kinds, kinds_below = _shape(row).lstrip("t-"), _shape(below).lstrip("t-")
+    kinds, kinds_below = _shape(row), _shape(below)
     numbers = [cell for cell in row if _kind(cell) in "dn"]
-    if len(numbers) < 2 or (kinds.startswith("d") and (kinds_below.startswith("d") or "n" in kinds)):
+    if len(numbers) < 2 or ("d" in kinds and ("n" in kinds or kinds.count("d") <= kinds_below.count("d"))):
         return False
     if not all(NUMBER.fullmatch(cell[:60]) for cell in numbers[:3]):
         return slot_columns(numbers) is not None and not any(CLOCK.match(cell) for cell in below[2:])
-    if "d" in _shape(below):
-        return slot_columns(numbers) is not None and "d" not in kinds
+    if "d" in kinds_below:
+        return slot_columns(numbers) is not None
     counts = sorted(numbered_columns(numbers).values())
     steps = {later - earlier for earlier, later in pairwise(counts)}
     if len(counts) < len(numbers) or counts[0] > 1 or (len(steps) > 1 and not says(TIME, " ".join(row[:3]))):

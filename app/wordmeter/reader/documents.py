@@ -1,6 +1,9 @@
 """JSON: a body as the API takes it, an array of series, or readings as records, in one document or one a line."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,18 +12,22 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import from_json
 
 from wordmeter.errors import InputError, TooLargeError, summarize
-from wordmeter.reader.dates import parse_dates
+from wordmeter.reader.columnar import names_series, open_frame
+from wordmeter.reader.dates import LOOKS_DATED, UNIX_TIME, parse_dates
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.source import Source
 from wordmeter.reader.stamps import local_clock
-from wordmeter.reader.table import Table, distinct_names
+from wordmeter.reader.table import MAX_LONG_WIDTH, NO_ROWS, Table, distinct_names
+from wordmeter.reader.vocabulary import CHANNEL, ID, LABEL, UNIT_COLUMN, says
 from wordmeter.series.batch import Batch, to_dates
 
 # A document is parsed in one call, into objects that take some ten times its size.
 MAX_DOCUMENT_BYTES = 64 << 20
 # Records that share no keys would make a table of the square of their size.
 MAX_KEYS = 400
+# What a meter says about itself is copied to each of its readings.
+MAX_SHARED_KEYS = 8
 
 
 class _Body(BaseModel):
@@ -57,29 +64,119 @@ def open_json(source: Source, options: ReadOptions, report: Report) -> Table | B
 
 
 def _document(document: Any, options: ReadOptions, report: Report) -> Table | Batch:
-    if isinstance(document, list):
-        if document and isinstance(document[0], dict):
-            return _records_table(document)
-        return _series({"series": document}, options, report)
+    content = (_array if isinstance(document, list) else _object)(document, options, report)
+    if isinstance(content, Table) and isinstance(document, dict):
+        parts = [document, *(entry for entry in document.values() if isinstance(entry, dict))]
+        content.preamble += [
+            text for part in parts for text in islice(part.values(), MAX_KEYS) if isinstance(text, str)
+        ]
+    return content
+
+
+def _array(rows: list[Any], options: ReadOptions, report: Report) -> Table | Batch:
+    """Read records, rows that hold a time, series, or the readings of one series."""
+    first = rows[0] if rows else []
+    if isinstance(first, dict):
+        return _records(rows, options)
+    if isinstance(first, list) and _holds_time(first):
+        return replace(_rows_table([str(at + 1) for at in range(len(first))], rows), named=False)
+    return _series({"series": rows if isinstance(first, list) else [rows]}, options, report)
+
+
+def _records(records: list[Any], options: ReadOptions) -> Table | Batch:
+    """Read records that each hold a reading, a series, or a meter's records."""
+    lists = {key: entry for key, entry in records[0].items() if isinstance(entry, list) and entry}
+    nests = [
+        key for key, entry in lists.items() if isinstance(entry[0], dict) and any(map(_is_time, entry[0].values()))
+    ]
+    if len(nests) != 1 and not any(map(names_series, lists)):
+        return _records_table(records)
+    key = nests[0] if nests else next(filter(names_series, lists))
+    for at, record in enumerate(records, 1):
+        if not (isinstance(record, dict) and isinstance(record.get(key), list)):
+            raise InputError(f"Record {at} of the JSON has no list {key!r:.60}, as the first one has.")
+    if not nests:
+        return open_frame({name: [row.get(name) for row in records] for name in _keys(records).values()}, options)
+    kinds = (ID, CHANNEL, UNIT_COLUMN, LABEL)
+    shared = [name for name in records[0] if name == "name" or any(says(kind, name) for kind in kinds)][
+        :MAX_SHARED_KEYS
+    ]
+    rows = []
+    for outer in records:
+        about = {name: outer.get(name) for name in shared}
+        rows += [inner | about if isinstance(inner, dict) else inner for inner in outer[key]]
+    return _records_table(rows)
+
+
+def _object(document: dict[str, Any], options: ReadOptions, report: Report) -> Table | Batch:
+    """Read the API's body, an envelope, a table by its columns, or readings by their times."""
     lists = {key: entry for key, entry in document.items() if isinstance(entry, list) and entry}
+    objects = {key: entry for key, entry in document.items() if isinstance(entry, dict) and entry}
     records = [entry for entry in lists.values() if isinstance(entry[0], dict)]
+    tables = [entry for entry in lists.values() if isinstance(entry[0], list)]
     if len(records) == 1:
-        table = _records_table(records[0])
-    elif "series" in document or not lists or any(isinstance(entry[0], list) for entry in lists.values()):
+        return _array(records[0], options, report)
+    if "series" in document:
         return _series(document, options, report)
-    elif not records and len({len(entry) for entry in lists.values()}) == 1:
-        table = _records_table([dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)])
-    else:
+    if len(tables) == 1 and "columns" in lists:
+        table = _rows_table([str(name) for name in lists["columns"]], tables[0])
+        return _with_index(table, lists["index"]) if "index" in lists else table
+    if len(tables) == len(lists) == 1 and _holds_time(tables[0][0]):
+        return _array(tables[0], options, report)
+    if lists and not records and not tables and len({len(entry) for entry in lists.values()}) == 1:
+        return _rows_table(list(lists), [list(row) for row in zip(*lists.values(), strict=True)])
+    if records or (lists and not tables):
         raise InputError("The JSON has several lists. Send `series`, or one list of records.")
-    table.preamble = [entry for entry in document.values() if isinstance(entry, str)]
-    return table
+    if lists:
+        return _series(document, options, report)
+    if document and _is_time(next(iter(document))):
+        rows = [entry if isinstance(entry, dict) else {"value": entry} for entry in document.values()]
+        return _with_index(_records_table(rows), list(document))
+    inner = [entry for entry in objects.values() if any(isinstance(part, list | dict) for part in entry.values())]
+    if len(inner) == 1:
+        return _document(inner[0], options, report)
+    index = next(iter(objects.values()), {}).keys()
+    aligned = len(objects) == len(document) and all(entry.keys() == index for entry in objects.values())
+    if aligned and (_is_time(first := next(iter(index), "")) or first.isdigit()):
+        rows = [{name: column[key] for name, column in objects.items()} for key in index]
+        return _with_index(_records_table(rows), list(index))
+    return _series(document, options, report)
+
+
+def _holds_time(row: list[Any]) -> bool:
+    return len(row) <= MAX_LONG_WIDTH and any(map(_is_time, row[:-1]))
+
+
+def _is_time(cell: Any) -> bool:
+    text = str(cell)[:60].lower().removesuffix(".0")
+    return bool(UNIX_TIME.fullmatch(text) or (isinstance(cell, str) and LOOKS_DATED.match(text)))
+
+
+def _rows_table(names: list[str], rows: list[Any]) -> Table:
+    for at, row in enumerate(rows, 1):
+        if not isinstance(row, list) or len(row) != len(names):
+            raise InputError(f"Row {at} of the JSON is not a list of {len(names)} cells, as the others are.")
+    names = distinct_names(names)
+    return _records_table([dict(zip(names, row, strict=True)) for row in rows])
+
+
+def _with_index(table: Table, index: list[Any]) -> Table:
+    """Add the keys of the rows as a column, if they are times or names, and do not just count the rows."""
+    if isinstance(index[0], int | str) and str(index[0]).isdigit() and not _is_time(index[0]):
+        return table
+    frame = pl.concat(table.chunks(table.names))
+    if len(index) != len(frame):
+        raise InputError(f"The JSON has {len(frame)} rows, but {len(index)} entries in its index.")
+    name = distinct_names([*table.names, "time" if _is_time(index[0]) else "id"])[-1]
+    return Table.of(frame.with_columns(pl.Series(name, [str(key) for key in index])))
 
 
 def _parse(text: bytes, place: str) -> Any:
     try:
         return from_json(text)
     except ValueError as error:
-        raise InputError(f"{place} is not valid JSON: {error}.") from error
+        advice = " JSON allows no comments." if re.search(rb"\s(?://|/\*|#) ", text) else ""
+        raise InputError(f"{place} is not valid JSON: {error}.{advice}") from error
 
 
 def _series(document: dict[str, Any], options: ReadOptions, report: Report) -> Batch:
@@ -125,7 +222,7 @@ def _keys(records: list[Any]) -> dict[str, str]:
     if len(keys) > MAX_KEYS:
         raise TooLargeError(f"The records have {len(keys):,} different keys, and the limit is {MAX_KEYS}.")
     if not keys:
-        raise InputError("The file has no rows of readings.")
+        raise InputError(NO_ROWS)
     if len(records) * len(keys) > 20 * sum(len(record) for record in records if isinstance(record, dict)):
         raise InputError("The records share hardly any keys. Give each the same ones.")
     return dict(zip(distinct_names([key.strip() for key in keys]), keys, strict=True))

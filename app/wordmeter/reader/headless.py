@@ -16,15 +16,19 @@ from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import LARGEST
 from wordmeter.reader.source import Source
-from wordmeter.reader.table import Coder, tidy
+from wordmeter.reader.table import NO_ROWS, Coder, tidy
 from wordmeter.reader.tags import as_labels, without_empty
 from wordmeter.reader.vocabulary import NULLS
 from wordmeter.series.batch import Batch, offsets_of
 
 TS_DATA = re.compile(rb"^@data\s*$", re.IGNORECASE | re.MULTILINE)
 NO_LABEL = "none"
+# A column that is nearly all empty lines is spaced out, and does not have that many gaps.
+MAX_LINES_PER_READING = 12
 # With commas, a first column of whole numbers is taken for classes only if there are enough rows to show it.
 MIN_ROWS_OF_CLASSES = 8
+# Whole numbers that stand this many times above the fractions beside them are names, and not first readings.
+SERIAL_LEVEL = 100
 
 
 def read_ts(source: Source, options: ReadOptions, report: Report) -> Batch:
@@ -62,7 +66,8 @@ def read_headless(source: Source, dialect: Dialect, options: ReadOptions, report
 def _lines(source: Source, skip: int) -> Iterator[tuple[Ints, pl.Series]]:
     """Yield the lines that hold something, with their numbers. Separators at the end of a line only pad it."""
     number = skip + 1
-    for texts in source.texts(skip):
+    for run in source.runs_of_lines(skip):
+        texts = run.decode(errors="replace").split("\n")[:-1]
         lines = pl.Series(texts, dtype=pl.String).str.strip_chars_end(" \t\r,;|")
         filled = (lines != "") & ~lines.str.starts_with("#")
         if filled.any():
@@ -87,6 +92,10 @@ def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str
         return None
     fractional = (cells["second"] % 1 != 0).sum() > len(rows) / 4
     varied = cells["second"].n_unique() > 2 * len(set(firsts))
+    serials = cells["first"].is_unique().all() and (cells["first"] > SERIAL_LEVEL * (cells["second"].abs() + 1)).all()
+    if serials and fractional and len(rows) > 1:
+        report.notes.append(f"The first column is read as the id. `label_column={NO_LABEL}` overrides that.")
+        return "id"
     if dialect.separator in ("\t", SPACES):
         later = any(re.search("[.,]", cell) for row in rows[:10] for cell in row[1:])
         is_class = fractional or (repeats and varied) or (later and "0" not in firsts)
@@ -104,6 +113,7 @@ class _Rows:
         self.numbers, self.report = Numbers(options.missing, report.separator), report
         self.values: list[Floats] = []
         self.lengths: list[Ints] = []
+        self.row_numbers: list[Ints] = []
         self.tags: list[pl.Series] = []
 
     def add(self, row_numbers: Ints, cells: pl.Series, tags: pl.Series | None) -> None:
@@ -116,22 +126,33 @@ class _Rows:
             raise unreadable(row_numbers[np.searchsorted(lengths.cumsum(), at, "right")], tidy(flat)[int(at)])
         self.values.append(values)
         self.lengths.append(lengths)
+        self.row_numbers.append(row_numbers)
         if tags is not None:
             self.tags.append(tags)
 
     def batch(self, tag: str | None) -> Batch:
         if not self.values:
-            raise InputError("The file has no rows of readings.")
+            raise InputError(NO_ROWS)
         report = self.report
         values, lengths = np.concatenate(self.values), np.concatenate(self.lengths)
         report.rows, report.decimal = len(lengths), self.numbers.mark
         if tag is None and (lengths == 1).all():
+            values = self._down_a_column(values)
             lengths = np.array([len(values)])
         batch = without_empty(Batch(values, offsets_of(lengths), **self._tags(tag)), report)
         if tag == "label" and report.format != "ts":
             report.label_column, batch = "1", _without_padding(batch)
         report.missing_readings = int(np.isnan(batch.values).sum())
         return batch
+
+    def _down_a_column(self, values: Floats) -> Floats:
+        """Return one series, in which an empty line is a gap, unless the file is double-spaced."""
+        rows = np.concatenate(self.row_numbers)
+        if not (np.diff(rows) == 1).any() or rows[-1] - rows[0] > MAX_LINES_PER_READING * len(rows):
+            return values
+        column = np.full(rows[-1] - rows[0] + 1, np.nan)
+        column[rows - rows[0]] = values
+        return column
 
     def _tags(self, tag: str | None) -> dict[str, Any]:
         if tag is None:

@@ -8,7 +8,7 @@ import polars as pl
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
 from wordmeter.reader.options import Unit
-from wordmeter.reader.table import tidy
+from wordmeter.reader.table import as_numbers, tidy
 from wordmeter.reader.vocabulary import NULLS, unit_in
 
 UNREADABLE = np.inf
@@ -31,8 +31,7 @@ class Numbers:
         self.units: set[Unit] = set()
         self._separator = separator
         self._nulls = [*NULLS, *(token.strip().lower() for token in missing)]
-        tokens = pl.Series(missing, dtype=pl.String).str.strip_chars().str.replace(",", ".", literal=True)
-        self._null_numbers = tokens.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+        self._null_numbers = as_numbers(pl.Series(missing, dtype=pl.String).str.strip_chars()).drop_nulls().to_numpy()
 
     def __call__(self, cells: pl.Series) -> Floats:
         """Return the numbers, with NaN for a gap and `UNREADABLE` for anything else."""
@@ -66,8 +65,7 @@ class Numbers:
         self._settle_mark(text.filter(~is_null))
         grouping = "." if self.mark == "," else ","
         text = text.str.replace_all(grouping, "", literal=True).zip_with(text.str.contains(GROUPED[grouping]), text)
-        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        numbers = numbers.fill_null(UNREADABLE).set(is_null, None)
+        numbers = as_numbers(text).fill_null(UNREADABLE).set(is_null, None)
         return cells.replace_strict(distinct, numbers, return_dtype=pl.Float64)
 
     def _settle_mark(self, text: pl.Series) -> None:

@@ -59,7 +59,7 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, coerce_numbers_to_str=True)
 
     id_column: Several = Field(default_factory=list)
-    """The column that names the meter or series. Repeat it to join several."""
+    """The column that names the meter or series. Repeat it to join several. `header` makes each column a meter."""
     time_column: Several = Field(default_factory=list)
     """The column with the time. Repeat it to join a date and a time."""
     value_column: Several = Field(default_factory=list)

@@ -60,6 +60,11 @@ def read_periods(scan: Scan, options: ReadOptions, report: Report) -> Batch:
 def _grid(readings: Readings, scan: Scan, quantity: Quantity, options: ReadOptions, report: Report) -> Grid | None:
     report.timezone = options.timezone
     spacing, asked = own_step(readings), seconds_in(options.step or "")
+    # Too few readings may hide the step that their numbers show: hours 1 and 24 are nearly a day apart.
+    if (step := readings.stamps.step) and (
+        spacing is None or (spacing[0] == DAY and np.ptp(readings.stamps.clock % DAY))
+    ):
+        spacing = step, 0.0
     # A register is read at an instant, which ends one interval and starts the next.
     is_register = quantity.kind == "cumulative"
     stamp = "start" if is_register else find_stamp(readings, scan.columns.times, spacing, options, report)

@@ -22,6 +22,8 @@ MAX_FALLS_PER_RISE = 0.03
 LONG_RISE, LONG_RAMP = 24, 96
 # A register that has run for a while stands far above what it gains in one reading, and so shows sooner.
 HIGH_LEVEL, SHORT_RISE = 100, 8
+# No load is this steady, so a level this far above the largest rise raises doubt after three readings.
+TOWERING_LEVEL = 100_000
 # One odd meter among many is no reason to refuse a file.
 MIN_REGISTER_SHARE = 0.1
 
@@ -87,6 +89,7 @@ def _kind_by_values(readings: Readings, report: Report) -> Kind:
     high = rising & (rises >= SHORT_RISE) & (levels > HIGH_LEVEL * mean_rises)
     # Values that count 1, 2, 3 from nothing are a ramp more often than a register, unless they go on for days.
     long = rising & (rises >= np.where(np.isclose(mean_rises, top_rises), LONG_RAMP, LONG_RISE))
+    long |= (falls == 0) & (rises > 1) & (levels > TOWERING_LEVEL * top_rises)
     moves = rises + falls
     any_load = ((moves >= LONG_RISE) & (falls > rises / 2)).any()
     if moves[high].sum() > moves.sum() / 2 and not any_load:

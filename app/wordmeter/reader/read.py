@@ -17,6 +17,7 @@ from wordmeter.errors import InputError, summarize
 from wordmeter.reader.bare import read_bare
 from wordmeter.reader.columnar import columnar_format, open_columnar, open_frame
 from wordmeter.reader.columns import find_columns
+from wordmeter.reader.dates import UNIX_TIME
 from wordmeter.reader.delimited import delimited_table
 from wordmeter.reader.dialect import HEAD_LINES, Dialect, sniff
 from wordmeter.reader.documents import is_json, open_json
@@ -26,7 +27,7 @@ from wordmeter.reader.periods import read_periods
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.source import MAX_BYTES, Source
-from wordmeter.reader.table import MAX_LISTED, Table
+from wordmeter.reader.table import MAX_LISTED, MAX_LONG_WIDTH, Table
 from wordmeter.series.batch import Batch
 
 UNSUPPORTED = {
@@ -35,9 +36,15 @@ UNSUPPORTED = {
     rb'\s*"?100"?,"?NEM1[23]': "NEM12 or NEM13, which is not a table. Convert it to CSV with a row for each reading",
     rb"(?s).{0,3}\x00": "not UTF-8 text, Parquet or Arrow. Save it as CSV in UTF-8",
 }
-# A table of readings with no header has a meter, a time, a value and little else. Anything wider is a series.
-MAX_LONG_WIDTH = 4
-UNIX_TIME = re.compile(r"[12]\d{9}(\d{3})?")
+DAMAGE = (
+    pa.ArrowException,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    UnicodeError,
+    OverflowError,
+    OSError,
+)
+WRAPPING = re.compile(rb"(?:\s*+(?:```\w*+|(?://|#).*+|/\*(?s:.*?)\*/))++")
 
 
 def read_file(path: Path, options: ReadOptions, *, max_bytes: int = MAX_BYTES) -> tuple[Batch, Report]:
@@ -60,7 +67,7 @@ def read_series(source: str | os.PathLike[str] | Any, **options: Any) -> Batch:
         raise InputError(f"Expected a path, a data frame or an Arrow table, not {type(source).__name__}.")
     report = Report(format="arrow")
     with _in_our_words(report):
-        return _to_batch(open_frame(source), checked, report)
+        return _to_batch(open_frame(source, checked), checked, report)
 
 
 @contextmanager
@@ -70,7 +77,7 @@ def _in_our_words(report: Report) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException, UnicodeError, OSError) as error:
+    except DAMAGE as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise
         raise InputError(
@@ -83,10 +90,12 @@ def _open(source: Source, options: ReadOptions, report: Report) -> Table | Batch
         raise InputError("The file is empty.")
     if found := columnar_format(source.head):
         report.format = found
-        return open_columnar(source)
+        return open_columnar(source, options)
     for start, advice in UNSUPPORTED.items():
         if re.match(start, source.head):
             raise InputError(f"The file is {advice}.")
+    if (wrapping := WRAPPING.match(source.head)) and is_json(source.head[wrapping.end() :]):
+        raise InputError("The file is JSON inside a code fence or below a comment. Send the JSON alone.")
     if is_json(source.head):
         return open_json(source, options, report)
     if source.head.lstrip()[:1] in b"#@%" and TS_DATA.search(source.head.replace(source.line_end, b"\n")):
@@ -113,9 +122,9 @@ def _has_columns(dialect: Dialect, options: ReadOptions) -> bool:
 
 def _to_batch(content: Table | Batch, options: ReadOptions, report: Report) -> Batch:
     batch = _from_table(content, options, report) if isinstance(content, Table) else _as_given(content, options)
-    if report.layout == "series" and options.kind == "cumulative":
+    if report.kind is None and options.kind == "cumulative":
         raise InputError("`kind=cumulative` needs readings with times. Send the differences, or add the times.")
-    if report.layout == "series" and (options.step or options.period):
+    if report.kind is None and (options.step or options.period):
         raise InputError("`step` and `period` need a table of readings with dates. Leave them out.")
     report.series, report.rows, report.unit = len(batch), report.rows or len(batch), batch.unit
     report.missing_slots = int(np.count_nonzero(np.isnan(batch.values)))
@@ -137,5 +146,7 @@ def _from_table(table: Table, options: ReadOptions, report: Report) -> Batch:
     report.value_columns = [columns.values[0], columns.values[-1]] if is_wide else columns.values
     needed = set(columns.needed())
     report.ignored_columns = [name for name in table.names if name not in needed][:MAX_LISTED]
+    if columns.layout == "meters" and not options.id_column:
+        report.notes.append("Each column of numbers is read as a meter. `value_column` overrides that.")
     scan = Scan(table, columns, options, report)
-    return (read_bare if columns.layout == "series" else read_periods)(scan, options, report)
+    return (read_periods if columns.times or columns.slots else read_bare)(scan, options, report)

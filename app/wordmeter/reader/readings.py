@@ -11,12 +11,12 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints
 from wordmeter.reader import ordering
 from wordmeter.reader import vocabulary as words
-from wordmeter.reader.dates import COLUMNS, DAY, HOUR, JOINT, parse_dates, spelled_out
+from wordmeter.reader.dates import COLUMNS, DAY, HOUR, JOINT, LOOKS_DATED, parse_dates, spelled_out
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.stamps import Stamps, may_be_clock_change, order_stamps
-from wordmeter.reader.table import BLOCK, NO_CODE, Codes, listed
+from wordmeter.reader.table import BLOCK, NO_CODE, Codes, as_numbers, listed
 from wordmeter.series.batch import offsets_of
 
 ONLY_METER = "meter"
@@ -58,12 +58,10 @@ class Readings:
 
 
 def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
-    """Return the readings of a long table, or of one with a row per day."""
-    values, width = scan.take_values(), len(scan.columns.slots) or 1
+    """Return the readings of a table with times."""
+    values, width = scan.take_values(), scan.columns.width
     names, meters = _meters(scan, len(values) // width)
-    texts, codes = _times(scan, len(meters))
-    if width > 1:
-        meters = np.repeat(meters, width)
+    texts, codes = _times(scan, len(values) // width)
     stamps, places, dated = _stamps(scan, texts, codes, meters, values, options, report)
     counts, usable, broken, strays = ordering.survey(meters, codes, places, values, len(names))
     for origin in np.sort(broken[(broken >= 0) & (usable | ~usable.any())])[:1]:
@@ -96,14 +94,24 @@ def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
 
 
 def _meters(scan: Scan, n_rows: int) -> tuple[NDArray[np.object_], Codes]:
+    """Return the meters' names in order, and the place among them of each value's meter."""
+    width = scan.columns.width
+    if scan.columns.layout == "meters":
+        names, order = np.unique(np.array(scan.columns.values, object), return_inverse=True)
+        return names, np.tile(order.astype(np.int32), n_rows)
     if "id" not in scan.coded:
-        return np.array([ONLY_METER], object), np.zeros(n_rows, np.int32)
+        return np.array([ONLY_METER], object), np.zeros(n_rows * width, np.int32)
     names, places = scan.coded["id"].coder.names()
     for name in [name for name in names if "\ufffd" in name][:1]:
         raise InputError(f"The meter {name!r:.60} is not in UTF-8. Save the file as UTF-8.")
     codes = scan.coded["id"].take()
     ordering.recode(codes, places)
-    return names, codes
+    return names, _repeated(codes, width)
+
+
+def _repeated(codes: Codes, times: int) -> Codes:
+    # `np.repeat` copies even where there is nothing to repeat.
+    return codes if times == 1 else np.repeat(codes, times)
 
 
 def _times(scan: Scan, n_rows: int) -> tuple[pl.Series, Codes]:
@@ -113,12 +121,13 @@ def _times(scan: Scan, n_rows: int) -> tuple[pl.Series, Codes]:
         return slots, np.tile(np.arange(len(slots), dtype=np.int32), n_rows)
     texts, codes = scan.coded["time"].coder.texts(), scan.coded["time"].take()
     if slots.is_empty():
-        return texts, codes
-    pairs = pl.DataFrame({"date": spelled_out(texts)}).join(
+        return texts, _repeated(codes, scan.columns.width)
+    pairs = pl.DataFrame({"row": spelled_out(texts)}).join(
         slots.to_frame("slot"), how="cross", maintain_order="left_right"
     )
     spread = codes[:, None] * np.int32(len(slots)) + np.arange(len(slots), dtype=np.int32)
-    return pairs["date"] + JOINT + pairs["slot"], spread.ravel()
+    date, time = ("slot", "row") if LOOKS_DATED.match(slots[0].lower()) else ("row", "slot")
+    return pairs[date] + JOINT + pairs[time], spread.ravel()
 
 
 def _stamps(
@@ -127,12 +136,12 @@ def _stamps(
     """Return the stamps, the place of each time's code among them, and whether they are dates."""
     first_use = ordering.first_uses(codes, values, len(texts))
     dates = parse_dates(texts, options.dayfirst, report)
-    numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    dated = dates["clock"].null_count() < len(dates) or numbers.null_count() == len(numbers)
+    dated = dates["clock"].is_not_null().any() or as_numbers(texts).is_null().all()
     if not dated:
+        numbers = as_numbers(texts)
         dates = dates.select(COLUMNS).with_columns(clock=numbers.set(~numbers.is_finite().fill_null(True), None))
-    if all(words.says(words.UTC, name) for name in scan.columns.times[-1:] or [""]):
-        dates = dates.with_columns(pl.col("offset").fill_null(0))
+    if scan.columns.times and (offset := words.offset_in(scan.columns.times[-1])) is not None:
+        dates = dates.with_columns(pl.col("offset").fill_null(offset))
     if len(scan.columns.times) > 1 and _midnight_closes_its_date(dates, codes, meters):
         at_midnight = pl.col("clock") % DAY == 0
         dates = dates.with_columns(clock=pl.col("clock") + DAY * at_midnight, day_end=at_midnight)
@@ -140,12 +149,13 @@ def _stamps(
     stamps, places = order_stamps(
         dates.with_columns(used=first_use >= 0), options.timezone if dated else None, hourly=hourly
     )
-    # A time with no digit is a word such as "Total". Any other is meant as a date.
-    meant = texts.str.contains(rf"^[^{JOINT}]*\d").fill_null(False).to_numpy()
-    faulty = np.flatnonzero((places == NO_CODE) & (first_use >= 0) & meant)
+    faulty = np.flatnonzero((places == NO_CODE) & (first_use >= 0))
+    # A time with a digit is meant as a date, unless it is a word such as "Total".
+    odd = texts.gather(faulty).fill_null("").str.to_lowercase()
+    faulty = faulty[(odd.str.contains(rf"^[^{JOINT}]*\d") & ~odd.str.contains(words.TOTAL.pattern)).to_numpy()]
     if len(faulty):
         code = int(faulty[first_use[faulty].argmin()])
-        row, _ = scan.row(first_use[code] // (len(scan.columns.slots) or 1))
+        row, _ = scan.row(first_use[code] // scan.columns.width)
         raise InputError(
             f"Row {row} has the time {texts[code].replace(JOINT, ' ')!r:.60}, which is not a date and time. "
             "Write it as 2024-01-31 18:30, or check `time_column` and `dayfirst`."
@@ -191,7 +201,7 @@ def _sort(arrays: ordering.Arrays) -> None:
 def _conflict(readings: Readings, first: int, second: int, scan: Scan, options: ReadOptions) -> InputError:
     """Return the error for two readings of one meter and time, with the option most likely to tell them apart."""
     columns = scan.columns
-    origins = sorted(readings.origins[[first, second]] // (len(columns.slots) or 1))
+    origins = sorted(readings.origins[[first, second]] // columns.width)
     (row, cells), (other_row, other_cells) = (scan.row(origin) for origin in origins)
     differing = [name for name in cells if cells[name] != other_cells[name] and name not in columns.needed()]
     clock = readings.stamps.clock[readings.places[first]]
@@ -210,7 +220,7 @@ def _conflict(readings: Readings, first: int, second: int, scan: Scan, options: 
     elif differing:
         name = differing[0]
         advice += f"They also differ in {listed(differing)}: choose rows, as in `keep={name:.60}={cells[name]:.60}`, "
-        advice += "or tell meters apart with `id_column`."
+        advice += "or name the meter with `id_column`, or each part of the time with `time_column`."
     else:
         advice += "If the file mixes import and export or several meters, pass `keep` or `id_column`."
     time = " ".join(cells[name] for name in columns.times)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from wordmeter.reader.options import Kind, Stamp
 
 Format = Literal["csv", "ts", "json", "ndjson", "parquet", "arrow"]
-Layout = Literal["long", "days", "series"]
+Layout = Literal["long", "days", "meters", "series"]
 
 
 class Report(BaseModel):
@@ -19,7 +19,7 @@ class Report(BaseModel):
     """`csv` stands for text with any separator."""
     gzipped: bool = False
     layout: Layout = "series"
-    """What a row holds: one reading (`long`), a meter's day (`days`), or a series."""
+    """What a row holds: one reading (`long`), one of each meter (`meters`), a meter's day (`days`), or a series."""
     separator: str | None = None
     decimal: str | None = None
     header_row: int | None = None

@@ -159,7 +159,7 @@ def _read_ahead(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def _folded(cells: pl.Series) -> pl.Series:
-    return tidy(cells).str.to_lowercase().fill_null("")
+    return tidy(cells).str.to_lowercase().str.strip_suffix(".0").fill_null("")
 
 
 def _keep_options(name: str, cells: Iterable[str]) -> str:

@@ -1,13 +1,16 @@
-"""Headers that name the times of a wide table: `00:30`, `00:00-00:15`, `0.5`, `h1` or whole dates."""
+"""Headers that name the times of a wide table: `00:30`, `00:00-00:15`, `1 PM`, `0-1`, `0.5`, `h1` or whole dates."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from wordmeter.reader.dates import DAY, HOUR, LOOKS_DATED, MINUTE
+from wordmeter.reader.dates import DAY, HOUR, HOUR_RANGE, LOOKS_DATED, MINUTE
 
-CLOCK = re.compile(r"\D*?(\d\d?)[:h_](\d\d)(?::00)? ?(?:([ap])\.?m\.?)?(?P<until>.*?\d\d?[:h]\d\d)?")
+CLOCK = re.compile(
+    r"\D*?(\d\d?)(?:[:h_](\d\d)(?::00)?|(?= ?[ap]\.?m\b)) ?(?:([ap])\.?m\.?)?"
+    r"(?P<until>.*?\d\d?(?:[:h]\d\d| ?[ap]\.?m\b))?"
+)
 NUMBERED = re.compile(r"(\D*)(\d{1,6}(?:[.,]\d+)?)(\D*)")
 # Fewer numbered columns than this are more likely tariffs or phases than the hours of a day.
 MIN_NUMBERED_SLOTS = 20
@@ -22,12 +25,15 @@ def slot_columns(names: Sequence[str]) -> dict[str, str] | None:
     clocks = {name: match for name in names if (match := CLOCK.match(name[:60].lower()))}
     if len(clocks) >= MIN_CLOCK_SLOTS and (slots := _clock_slots(clocks)):
         return slots
+    hours = {name: name for name in names if HOUR_RANGE.fullmatch(name)}
+    if len(hours) >= MIN_NUMBERED_SLOTS:
+        return hours
     numbers = numbered_columns(names)
     if len(numbers) < MIN_NUMBERED_SLOTS:
         return None
     if all(number.is_integer() for number in numbers.values()):
         return {name: str(int(number)) for name, number in numbers.items()}
-    return {name: _clock(round(hours * 60) * MINUTE) for name, hours in numbers.items()}
+    return {name: _clock(round(number * 60) * MINUTE) for name, number in numbers.items()}
 
 
 def numbered_columns(names: Sequence[str]) -> dict[str, float]:
@@ -55,7 +61,7 @@ def _clock_slots(clocks: dict[str, re.Match[str]]) -> dict[str, str] | None:
 
 def _seconds(match: re.Match[str]) -> int:
     hour = int(match[1]) % 12 + 12 * (match[3] == "p") if match[3] else int(match[1])
-    return hour * HOUR + int(match[2]) * MINUTE
+    return hour * HOUR + int(match[2] or 0) * MINUTE
 
 
 def _clock(seconds: int) -> str:

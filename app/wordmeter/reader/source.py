@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wordmeter.errors import InputError, TooLargeError
 
-MAX_BYTES = 4 << 30
+MAX_BYTES = 8 << 30
 # A block is parsed in one call. This size stays in the processor's cache, yet hides the cost of the call.
 BLOCK_BYTES = 4 << 20
 # Meter data packs 5 to 30 times. A file may grow this much, and any file may grow to the floor.
@@ -79,8 +79,3 @@ class Source:
                 raise TooLargeError(f"A line is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
         if rest:
             yield rest + b"\n"
-
-    def texts(self, skip: int = 0) -> Iterator[list[str]]:
-        """Yield the same blocks as lists of lines."""
-        for run in self.runs_of_lines(skip):
-            yield run.decode(errors="replace").split("\n")[:-1]

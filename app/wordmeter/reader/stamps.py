@@ -34,14 +34,17 @@ class Stamps:
     """Which end of its interval the spelling shows a time to be."""
     fixed: bool = False
     """Whether the times are starts whatever the options say, as those of numbered hours and of ranges are."""
+    step: int | None = None
+    """The length of a numbered hour or period."""
 
 
 def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tuple[Stamps, Codes]:
     """Return parsed dates as stamps, and the place of each. `used` marks the dates that have a reading."""
     fixed = bool(dates["ranged"].any())
     shown: Stamp | None = "start" if fixed else "end" if dates["day_end"].any() else None
+    step = None
     if dates["number"].null_count() < len(dates):
-        dates, shown, fixed = _from_numbered(dates, zone, hourly=hourly)
+        dates, shown, fixed, step = _from_numbered(dates, zone, hourly=hourly)
     frame = dates.select("used", "offset", written="clock", clock=local_clock(dates, zone))
     frame = frame.with_row_index("code").drop_nulls("clock")
     first, second = _instants(frame, zone)
@@ -56,7 +59,7 @@ def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tupl
     _pair_closing_times(twin, clock, instant)
     places = np.full(len(dates), NO_CODE, np.int32)
     places[frame["code"].to_numpy()] = ranks[: len(frame)]
-    return Stamps(clock, instant, _closing(clock, instant, zone), twin, shown, fixed), places
+    return Stamps(clock, instant, _closing(clock, instant, zone), twin, shown, fixed, step), places
 
 
 def local_clock(dates: pl.DataFrame, zone: str | None) -> pl.Series:
@@ -130,7 +133,9 @@ def _pair_closing_times(twin: Codes, clock: Floats, instant: Floats) -> None:
             twin[closing] = opening
 
 
-def _from_numbered(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tuple[pl.DataFrame, Stamp | None, bool]:
+def _from_numbered(
+    dates: pl.DataFrame, zone: str | None, *, hourly: bool
+) -> tuple[pl.DataFrame, Stamp | None, bool, int | None]:
     """Turn the number after each date into a time: an hour, a period of the day, or `1830` for 18:30."""
     number, midnight = pl.col("number"), pl.col("clock")
     numbers: NDArray[np.float64] = dates.drop_nulls("clock")["number"].drop_nulls().to_numpy()
@@ -139,13 +144,13 @@ def _from_numbered(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tu
     per_day = next((count for count in PERIODS_PER_DAY if highest <= count * 25 / 24), None)
     if is_clock or per_day is None:
         time = pl.when((number % 100 < 60) & (number <= 2400)).then(number // 100 * HOUR + number % 100 * MINUTE)
-        return dates.with_columns(clock=midnight + time), "end" if highest == 2400 else None, False
+        return dates.with_columns(clock=midnight + time), "end" if highest == 2400 else None, False, None
     if per_day - highest > per_day / 24 + (lowest == 0) and not (hourly and per_day == 24):
         raise InputError(
             f"The times are numbered up to {highest:g}, which does not show how long each one is. "
             "Write them as times of day, or send a whole day."
         )
-    step = DAY / per_day
+    step = DAY // per_day
     last = pl.when("used").then(number - lowest + 1).max().over(midnight)
     elapsed = (number - lowest) * step
     if zone is None:
@@ -164,4 +169,4 @@ def _from_numbered(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tu
         offset = pl.when(counts_elapsed).then(opening).otherwise("offset")
     fits = (elapsed < DAY) | (offset.is_not_null() & (elapsed < last * step))
     dates = dates.with_columns(clock=pl.when(fits).then(midnight + elapsed), offset=offset)
-    return dates, "end" if lowest else None, bool(lowest)
+    return dates, "end" if lowest else None, bool(lowest), step

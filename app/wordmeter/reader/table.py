@@ -3,18 +3,22 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from wordmeter.errors import InputError
+from wordmeter.errors import InputError, TooLargeError
 from wordmeter.reader.vocabulary import plain
 
 Codes = NDArray[np.int32]
+Cells = TypeVar("Cells", pl.Series, pl.Expr)
 NO_CODE = -1
+NO_ROWS = "The file has no rows of readings."
 MAX_COLUMNS = 20_000
+# A table of readings with no header has a meter, a time, a value and little else. Anything wider is a series.
+MAX_LONG_WIDTH = 4
 CHUNK_ROWS = 200_000
 # A column's type is judged from this many rows, spread over the first chunk.
 SAMPLE_ROWS = 2000
@@ -42,12 +46,17 @@ class Table:
         """Wrap a table that is in memory."""
         return cls(frame.columns, lambda names: frame[list(names)].iter_slices(CHUNK_ROWS))
 
+    @property
+    def all_names(self) -> list[str]:
+        """The file's columns, and any that the reader adds."""
+        return [*self.names, BLOCK] if self.has_blocks else self.names
+
     @cached_property
     def head(self) -> pl.DataFrame:
         """The first chunk."""
         head = next(self.chunks(self.names), None)
         if head is None or head.is_empty():
-            raise InputError("The file has no rows of readings.")
+            raise InputError(NO_ROWS)
         return head
 
     def sample(self, name: str) -> pl.Series:
@@ -58,7 +67,7 @@ class Table:
 
     def find(self, wanted: str, option: str) -> str:
         """Return the column that an option means, whatever its letter case and spacing."""
-        names = [*self.names, BLOCK] if self.has_blocks else self.names
+        names = self.all_names
         if wanted in names:
             return wanted
         alike = [name for name in names if plain(name).replace(" ", "") == plain(wanted).replace(" ", "")]
@@ -68,7 +77,7 @@ class Table:
 
     def row(self, index: int) -> dict[str, str]:
         """Return a row's cells, for a message. It reads the file again up to that row."""
-        names = [*self.names, BLOCK] if self.has_blocks else self.names
+        names = self.all_names
         for chunk in self.chunks(names):
             if index < len(chunk):
                 return {name: tidy(chunk[name][index : index + 1])[0] or "" for name in names}
@@ -80,9 +89,9 @@ class Coder:
     """Numbers the distinct cells of a column across chunks, so that each is looked at only once."""
 
     def __init__(self) -> None:
-        self._categories = pl.Categories.random()
+        self._texts = pl.Series(dtype=pl.String)
         # Polars forgets the categories once no series uses them.
-        self._anchor = pl.Series([], dtype=pl.Categorical(self._categories))
+        self._anchor = pl.Series([], dtype=pl.Categorical(pl.Categories.random()))
 
     def __call__(self, cells: pl.Series) -> Codes:
         """Return each cell's code."""
@@ -98,11 +107,17 @@ class Coder:
         return self._look_up(cells)
 
     def _look_up(self, cells: pl.Series) -> Codes:
-        return cells.fill_null("").cast(self._anchor.dtype).to_physical().to_numpy().view(np.int32)
+        cells = cells.fill_null("")
+        codes = cells.cast(self._anchor.dtype).to_physical().to_numpy().view(np.int32)
+        # Polars hands out its categories one Python string at a time, so the new ones are kept as they come.
+        if codes.max(initial=-1) >= len(self._texts):
+            new = np.flatnonzero(codes >= len(self._texts))
+            self._texts.append(cells.gather(new[np.unique(codes[new], return_index=True)[1]]))
+        return codes
 
     def texts(self) -> pl.Series:
         """Return the cell of each code, tidied."""
-        return tidy(self._categories.to_series())
+        return tidy(self._texts.rechunk())
 
     def names(self) -> tuple[NDArray[np.object_], Codes]:
         """Return the distinct tidied cells in order, and each code's place among them, if it is not empty."""
@@ -115,7 +130,13 @@ def as_text(cells: pl.Series) -> pl.Series:
     """Return cells of any type as text. Lists and the like count as empty."""
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration):
         return pl.Series(cells.name, dtype=pl.String).extend_constant(None, len(cells))
-    return cells.cast(pl.String)
+    # pandas turns whole ids and hours into floats as soon as one is missing.
+    return cells.cast(pl.String).str.strip_suffix(".0") if cells.dtype.is_float() else cells.cast(pl.String)
+
+
+def as_numbers(texts: Cells) -> Cells:
+    """Return plain numbers with either decimal mark as floats, and anything else as null."""
+    return texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
 def tidy(cells: pl.Series) -> pl.Series:
@@ -134,6 +155,8 @@ def joined(chunk: pl.DataFrame, names: Sequence[str], joint: str) -> pl.Series:
 
 def distinct_names(names: Sequence[str]) -> list[str]:
     """Return column names with the empty, the repeated and the unusable ones numbered."""
+    if len(names) > MAX_COLUMNS:
+        raise TooLargeError(f"The table has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}.")
     seen: dict[str, None] = {}
     for number, given in enumerate(names, start=1):
         name = given or f"unnamed {number}"

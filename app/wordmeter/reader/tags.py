@@ -22,7 +22,7 @@ def tag_series(batch: Batch, scan: Scan, report: Report, origins: Codes, bounds:
         if part not in scan.coded:
             continue
         names, places = scan.coded[part].coder.names()
-        codes = places[scan.coded[part].take()][origins // (len(scan.columns.slots) or 1)]
+        codes = places[scan.coded[part].take()][origins // scan.columns.width]
         highest = np.maximum.reduceat(codes, bounds[:-1])
         lowest = np.minimum.reduceat(np.where(codes == NO_CODE, len(names), codes), bounds[:-1])
         for row in np.flatnonzero(lowest < highest)[:1]:

@@ -14,17 +14,24 @@ def _any_of(words: str) -> re.Pattern[str]:
 ID = _any_of(
     "id ids lclid meterid dataid uuid meter metre mpan mprn nmi ean cups pod pdl prm icp esiid esi "
     "gsrn malo zahlpunkt* zahler zahlernummer messlokation compteur contador contatore identifi* serial "
-    "customer client consumer account household house home site building premise* device sensor series user"
+    "customer client consumer account household house home site building premise* device sensor series user "
+    "anlage kunde haushalt klant"
 )
 TIME = _any_of(
     "*time *timestamp *date tstp ts t dt utc epoch unix when day *datum zeit* *zeit tijd* fecha data giorno "
     "dia jour horodat* dato tid hour hours hr he hh hora ora heure uur stunde period* interval slot sp "
-    "halfhour quarter"
+    "halfhour quarter godzina timme tunti"
 )
-HOUR = _any_of("hour hours hr he hora ora heure uur stunde")
+HOUR = _any_of("hour hours hr he hora ora heure uur stunde godzina timme tunti")
 START = _any_of("start* begin* from van von ab debut inicio desde inizio dalle fra")
 END = _any_of("end ends ending ended endtime enddate ende he to until till tot bis fin fine hasta alle")
-DATE_PARTS = ("year", "month", "day", "hour", "minute")
+DATE_PARTS = {
+    "year": _any_of("year jahr jaar annee ano anno"),
+    "month": _any_of("month monat maand mois mes mese"),
+    "day": _any_of("day tag dag jour dia giorno"),
+    "hour": HOUR,
+    "minute": _any_of("minute minuut minuto"),
+}
 VALUE = _any_of(
     "kwh wh mwh kw w mw watt* kilowatt* value* val reading* energ* consum* consommation usage use used load "
     "power demand volume quantity *verbrauch verbruik *wert waarde valeur valor valore import* export* "
@@ -48,16 +55,16 @@ TOTAL = _any_of("total totals totaal totale sum summe gesamt")
 BOOKKEEPING = _any_of("revis* modif* creat* updat* insert* export* upload* receiv*")
 COUNTER = _any_of("index idx step position pos")
 UTC = _any_of("utc gmt")
-POWER = _any_of("power puissance leistung vermogen potencia potenza")
+POWER = _any_of("power puissance leistung vermogen potencia potenza effekt мощность")
 CUMULATIVE = _any_of("cumul* accumulated kumul* zahlerstand meterstand*")
 NULLS = frozenset(
     ["", "null", "none", "nil", "nan", "na", "n/a", "n.a.", "#n/a", "<na>", "missing", "-", "--", "?", "\\n"]
 )
 UNITS: dict[Unit, re.Pattern[str]] = {
-    "kWh": _any_of(r"k\s?w\s?h kilo\s?watt\s?hours?"),
+    "kWh": _any_of(r"k\s?w\s?h kilo\s?watt\s?hours? квт\s?ч"),
     "MWh": _any_of(r"m\s?w\s?h mega\s?watt\s?hours?"),
     "Wh": _any_of(r"w\s?h watt\s?hours?"),
-    "kW": _any_of(r"k\s?w kilo\s?watts?"),
+    "kW": _any_of(r"k\s?w kilo\s?watts? квт"),
     "MW": _any_of(r"m\s?w mega\s?watts?"),
     "W": _any_of("w watts?"),
 }
@@ -86,6 +93,15 @@ def says(words: re.Pattern[str], name: str) -> bool:
     return bool(words.search(plain(name[:200])))
 
 
+def offset_in(name: str) -> int | None:
+    """Return the seconds from UTC of a column named like `time_utc` or `Time (GMT-05:00)`."""
+    if match := re.search(r"(?i)(?:utc|gmt) ?([-+])(\d\d?):?(\d\d)?", name[:200]):
+        return (int(match[2]) * 60 + int(match[3] or 0)) * (60 if match[1] == "+" else -60)
+    return 0 if says(UTC, name) else None
+
+
 def unit_in(text: str) -> Unit | None:
-    """Return the unit that a text names."""
+    """Return the unit that a text names. `mW` is none of them: it may be meant as milli or as mega."""
+    if re.search(r"(?<![A-Za-z])mW", text[:200]):
+        return None
     return next((unit for unit, words in UNITS.items() if says(words, text)), None)
