@@ -18,6 +18,7 @@ from wordmeter.hcw.lesson import Learned, Lesson
 
 LATENT, HEAD = 64, (80, 20)
 """The sizes in the paper's Table 3."""
+# Twice as many principal components, or twice as many steps, gain nothing in cross-validation.
 COMPONENTS, DECODER = 64, 64
 FOLDS, BATCH, LEARNING_RATE = 5, 64, 0.01
 # Training takes about this many passes over the series, within bounds that suit tiny and huge sets.
@@ -154,11 +155,10 @@ def learn_autoencoders(features: Tensor, lesson: Lesson, regularisers: Regularis
                 logits = networks.logits(everything)
                 curve.append(_measure(logits, labels, splits))
 
-    (loss, accuracy) = torch.stack(curve).cpu().permute(1, 2, 0).tolist()
+    loss, accuracy = torch.stack(curve).cpu().permute(1, 2, 0).tolist()
     state = {
         "axes": layer(axes.T.cpu().numpy(), np.zeros(axes.shape[1])),
         "networks": [networks.export(copy) for copy in range(len(splits))],
-        "n_parameters": axes.numel() + sum(parameter.numel() for parameter in parameters),
         "curves": {
             "steps": marks.tolist(),
             "training_loss": loss[0],

@@ -22,7 +22,7 @@ Features = dict[str, NDArray[Any]]
 
 # The features of this many series stay in the processor's cache until the members have read them.
 CHUNK = 32
-# A bank's work grows with the length, so a chunk of series weighs as many readings as this at least.
+# A series costs far more here than in a word model, so `over_rows` is told that a chunk has this many more readings.
 CHUNK_WEIGHT = 100_000
 # Thresholds and shapelets come from a sample of this many training series.
 EXAMPLES = 512
@@ -32,8 +32,6 @@ CLIP = 5.0
 CONSTANT = 1e-5
 # The ridges solve a system with a side for each series or each feature. Banks shrink to keep one of them to this.
 MAX_SIDE = 5000
-# Shorter series than this hold fewer distinct windows, and get fewer blocks.
-FULL_LENGTH = 128
 # The sample leaves out the shapelets, since they know the training series that they are cut from.
 SAMPLED_BANKS = ("patterns", "contests")
 
@@ -42,6 +40,8 @@ class Sizes(NamedTuple):
     """How much the model reads of a series."""
 
     blocks: dict[str, int]
+    full_length: int
+    """Shorter series hold fewer distinct windows, and get fewer blocks."""
     sample: int
     frames: int
     resolution: int
@@ -50,8 +50,8 @@ class Sizes(NamedTuple):
 
 
 PRESETS = {
-    "default": Sizes({"patterns": 140, "contests": 35, "shapelets": 360}, 2048, 32, 2048, 800),
-    "fast": Sizes({"patterns": 14, "contests": 5, "shapelets": 42}, 768, 16, 256, 300),
+    "default": Sizes({"patterns": 140, "contests": 35, "shapelets": 360}, 128, 2048, 32, 2048, 800),
+    "fast": Sizes({"patterns": 14, "contests": 5, "shapelets": 42}, 384, 768, 16, 256, 300),
 }
 
 
@@ -111,7 +111,7 @@ def learn_features(signals: Signals, wanted: Collection[str], sizes: Sizes, rng:
     examples, drawn = _views(signals.take(chosen), length), {}
     for (name, family), own_rng in zip(FAMILIES.items(), rng.spawn(len(FAMILIES)), strict=True):
         if name in wanted or name in sampled:
-            n_blocks = int(np.ceil(sizes.blocks[name] * min(length / FULL_LENGTH, 1) ** 0.5))
+            n_blocks = int(np.ceil(sizes.blocks[name] * min(length / sizes.full_length, 1) ** 0.5))
             n_blocks = min(n_blocks, MAX_SIDE // family.width) if n_series > MAX_SIDE else n_blocks
             drawn[name] = family.draw(examples, family.plan(n_blocks, length, own_rng), own_rng)
     state: State = {

@@ -23,7 +23,10 @@ GREEDY_STEPS = (0.1, 0.01, 0.001)
 RIVALS = 3
 # The SVM starts from the members' usual worth. The smaller this is, the more evidence a change of weight needs.
 FREEDOM = 0.3
-HIDDEN = (16, 8)
+# The SVM's C. Its rows are noisy and far from separable, so the margin is soft.
+SOFTNESS = 0.1
+# The DNN is small and strongly penalised, since it may have only a few dozen series to learn from.
+HIDDEN, DNN_PENALTY, DNN_STEPS = (16, 8), 1.0, 60
 
 
 def softmax(scores: Floats) -> Floats:
@@ -125,7 +128,7 @@ def _svm_weights(evidence: Floats, labels: Ints, rivals: Ints, worth: Floats) ->
     rows = np.arange(len(labels))[:, None]
     leads = (evidence[rows, labels[:, None]] - evidence[rows, rivals]).reshape(-1, len(worth))
     inputs = np.column_stack([leads @ worth, FREEDOM * leads])
-    svm = LinearSVC(C=0.1, fit_intercept=False, dual=False)
+    svm = LinearSVC(C=SOFTNESS, fit_intercept=False, dual=False)
     blend, *changes = svm.fit(np.vstack([inputs, -inputs]), np.repeat([1, -1], len(inputs))).coef_[0]
     weights = blend * worth + FREEDOM * np.array(changes)
     useful = weights > 0
@@ -143,7 +146,7 @@ def _dnn_layers(probabilities: Floats, labels: Ints, rivals: Ints, seed: int) ->
 
     classes = np.column_stack([labels, rivals])
     inputs = probabilities[np.arange(len(labels))[:, None], classes].reshape(classes.size, -1)
-    network = MLPClassifier(HIDDEN, solver="lbfgs", alpha=1.0, max_iter=60, random_state=seed)
+    network = MLPClassifier(HIDDEN, solver="lbfgs", alpha=DNN_PENALTY, max_iter=DNN_STEPS, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         network.fit(inputs, (classes == labels[:, None]).ravel())
     return [layer(weights.T, biases) for weights, biases in zip(network.coefs_, network.intercepts_, strict=True)]

@@ -13,6 +13,7 @@ from wordmeter.kernels import Floats, Ints, kernel
 DEPTH, POINTS_PER_QUANTILE = 6, 4
 # Neighbouring quantiles of a long interval say the same, and only slow the trees down.
 MAX_QUANTILES = 16
+# Slopes are averaged over this many points, since their quantiles would otherwise measure only noise.
 SMOOTHING = 5
 
 

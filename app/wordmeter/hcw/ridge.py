@@ -51,11 +51,9 @@ class _ByFeature:
 
     def _fits(self, taught: Tensor, penalties: Penalties) -> list[tuple[Tensor, Tensor]]:
         used = torch.zeros_like(self.targets[:, 0]).index_fill_(0, taught, 1)
-        left_out, means, shares = (
-            self.features[used == 0],
-            used @ self.features / len(taught),
-            self.targets[taught].mean(dim=0),
-        )
+        means, shares = used @ self.features / len(taught), self.targets[taught].mean(dim=0)
+        # Taking out the few series that are left out costs less than adding up the others.
+        left_out = self.features[used == 0]
         system = self.products.addmm(left_out.T, left_out, alpha=-1).addr_(means, means, alpha=-len(taught))
         moments = self.features.T @ (used[:, None] * (self.targets - shares))
         solved = (_solve(system, penalty * len(system), moments).float() for penalty in penalties)

@@ -50,8 +50,8 @@ def plot_roc(model: HCW) -> Figure:
         axes.plot(roc.false_positive_rates, roc.true_positive_rates, color="#c9ced4", linewidth=0.8)
     named = curves[:MAX_NAMED_CURVES]
     lines = [axes.plot(roc.false_positive_rates, roc.true_positive_rates)[0] for roc in named]
-    title = "AUC and class" if len(named) == len(curves) else f"AUC of the {len(named)} hardest classes"
-    texts = [f"{roc.auc:.3f}  {_name(roc.label)}" for roc in named]
+    title = "Class (AUC)" if len(named) == len(curves) else f"The {len(named)} hardest classes (AUC)"
+    texts = [f"{_name(roc.label)} ({roc.auc:.3f})" for roc in named]
     for text in axes.legend(lines, texts, title=title, loc="lower right").get_texts():
         text.set_parse_math(False)
     axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.01, 1), ylim=(0, 1.02))
