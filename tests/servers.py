@@ -1,4 +1,4 @@
-"""Real servers for the tests: wordmeter's own processes, PostgreSQL, Redis and S3, all on loopback."""
+"""Real servers for the tests: wordmeter's own processes, PostgreSQL and Redis, all on loopback."""
 
 import os
 import shutil

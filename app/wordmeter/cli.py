@@ -73,8 +73,10 @@ def worker(queue: str) -> None:
 def compile_kernels() -> None:
     """Compile and cache the kernels now, so that the first start is as quick as later ones."""
     from wordmeter.kinds import warm_up_learning, warm_up_serving
+    from wordmeter.reader.warming import warm_up as warm_up_reading
 
     warm_up_serving()
+    warm_up_reading()
     warm_up_learning()
 
 

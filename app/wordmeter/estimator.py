@@ -35,6 +35,11 @@ def unwatched(done: float) -> None:
     """Ignore progress."""
 
 
+def on_one_step(batch: Batch) -> Batch:
+    """Return a training set as its model will take it. Series that are coarser than the rest are refused."""
+    return batch if batch.times is None or not batch.dated else Domain.of(batch, any_scale=True).conform(batch)
+
+
 @dataclass(repr=False, eq=False)
 class Model(BaseEstimator, ABC):  # type: ignore[misc]
     """A scikit-learn estimator that the service can learn, store and describe."""
@@ -46,7 +51,7 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
     def params_model(cls) -> type[BaseModel]:
         """Return the pydantic model of this kind's parameters."""
         declared: dict[str, Any] = {field.name: (field.type, field.default) for field in fields(cls)}
-        config = ConfigDict(extra="forbid", allow_inf_nan=False)
+        config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
         return create_model(f"{cls.__name__}Params", __config__=config, **declared)
 
     def checked_params(self) -> dict[str, Any]:
@@ -54,13 +59,14 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
         params = {field.name: getattr(self, field.name) for field in fields(self)}
         plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()}
         try:
-            return self.params_model().model_validate(plain, strict=True).model_dump()
+            return self.params_model().model_validate(plain).model_dump()
         except ValidationError as error:
             raise InputError(summarize(error.errors())) from None
 
     def check(self, batch: Batch) -> None:
         """Refuse, quickly and with the cause, what `fit` could not learn from."""
         self.checked_params()
+        on_one_step(batch)
 
     @classmethod
     def warm_up(cls) -> None:

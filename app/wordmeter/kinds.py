@@ -11,7 +11,7 @@ KINDS: dict[str, type[Model]] = {model.kind: model for model in (SAXO, SAX, Hybr
 
 
 def warm_up_serving() -> None:
-    """Load, or compile, every kernel that answering a request can need."""
+    """Load, or compile, every kernel that using a model can need."""
     for model in KINDS.values():
         model.warm_up()
     hcw.warm_up()

@@ -28,8 +28,8 @@ class Letter(Described):
     """A tenth of the letter's values lie below this."""
     high: float
     """A tenth of the letter's values lie above this."""
-    distribution: list[float]
-    """The share of the letter's values in each of the position's value intervals."""
+    distribution: list[float] | None
+    """The share of the letter's values in each value interval. Null where the n-th letter is the n-th interval."""
 
 
 class Position(Described):
@@ -49,7 +49,7 @@ class Meaning(Described):
     """What the words of a model say."""
 
     structured: bool
-    """False if the model found nothing that tells series apart, so that they all get the same word."""
+    """False if the model found nothing that tells series apart, so that their words say nothing."""
     summary: str
     clock: Clock
     """How time is counted: in readings, in the data's own numbers, in seconds from midnight, or from 0 to 1."""
@@ -58,18 +58,14 @@ class Meaning(Described):
     positions: list[Position]
 
 
-def make_letters(summaries: Floats, n_series: Ints, distributions: Floats) -> list[Letter]:
+def make_letters(summaries: Floats, n_series: Ints, distributions: Floats | None = None) -> list[Letter]:
     """Describe a position's letters, given a row of each argument for each letter."""
     shares = n_series / max(n_series.sum(), 1)
+    rows = [None] * len(shares) if distributions is None else distributions.tolist()
     return [
         Letter(letter=LETTERS[symbol], share=shares[symbol], mean=mean, low=low, high=high, distribution=row)
-        for symbol, ((mean, low, high), row) in enumerate(zip(summaries, distributions.tolist(), strict=True))
+        for symbol, ((mean, low, high), row) in enumerate(zip(summaries, rows, strict=True))
     ]
-
-
-def interval_letters(summaries: Floats, n_series: Ints) -> list[Letter]:
-    """Describe letters that each stand for one value interval."""
-    return make_letters(summaries, n_series, np.eye(len(summaries)))
 
 
 def summary_of(values: Floats) -> Floats:

@@ -56,6 +56,7 @@ def set_up_process() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("wordmeter").setLevel(logging.INFO)
     if parent := multiprocessing.parent_process():
 

@@ -3,6 +3,7 @@
 import warnings
 from abc import abstractmethod
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from itertools import product
 from typing import Annotated, Any, Self, cast
 
@@ -11,16 +12,17 @@ from pydantic import Field
 from sklearn.base import TransformerMixin
 
 from wordmeter.errors import NoStructureWarning
-from wordmeter.estimator import Model, Progress, State, unwatched
+from wordmeter.estimator import Model, Progress, State, on_one_step, unwatched
 from wordmeter.kernels import Floats, Ints, Symbols
 from wordmeter.meaning import Clock, Meaning, Position
 from wordmeter.series import Batch, SeriesLike, as_batch
 from wordmeter.series.domain import Domain
 from wordmeter.series.moments import Normalization, Normalizer
+from wordmeter.series.timeline import Timeline
 from wordmeter.words import GAP, WordsLike, to_symbols, to_words
 
 MAX_WORD_SIZE = 4096
-NO_STRUCTURE = "No structure was found: the series differ by no more than chance, so they all get the same word."
+NO_STRUCTURE = "No structure was found: the series differ by no more than chance, so their words say nothing."
 
 Normalize = Annotated[
     Normalization,
@@ -33,6 +35,7 @@ def scales_of(batch: Batch, normalizer: Normalizer) -> State:
     return {
         "domain": asdict(Domain.of(batch, any_scale=normalizer.mode == "series")),
         "normalizer": asdict(normalizer),
+        "timeline": asdict(Timeline.of(batch)),
     }
 
 
@@ -44,7 +47,7 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
         """Learn from a 2-D array, a list of series or a batch. Labels play no part."""
         batch = as_batch(X)
         self.check(batch)
-        self.restore(self._learn(batch, progress))
+        self.restore(self._learn(on_one_step(batch), progress))
         if not self.structured_:
             warnings.warn(NO_STRUCTURE, NoStructureWarning, stacklevel=2)
         return self
@@ -66,7 +69,8 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
 
     def restore(self, state: State) -> Self:
         """Take on what `fit` learned, here or elsewhere."""
-        self.normalizer_ = Normalizer(**state["normalizer"])
+        self.normalizer_, self.timeline_ = Normalizer(**state["normalizer"]), Timeline(**state["timeline"])
+        self.__dict__.pop("_letter_means", None)
         self.alphabet_sizes_: Ints = self._restore(state)
         return super().restore(state)
 
@@ -80,11 +84,15 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
 
     def decode(self, words: WordsLike) -> Floats:
         """Return the mean value of each letter, on the model's scale, and NaN for `_`."""
+        return self._letter_means[np.arange(len(self._letter_means)), to_symbols(words, self.alphabet_sizes_)]
+
+    @cached_property
+    def _letter_means(self) -> Floats:
         positions = self.describe().positions
         means = np.full((len(positions), GAP + 1), np.nan)
         for row, position in zip(means, positions, strict=True):
             row[: len(position.letters)] = [letter.mean for letter in position.letters]
-        return means[np.arange(len(positions)), to_symbols(words, self.alphabet_sizes_)]
+        return means
 
     def describe(self) -> Meaning:
         """Say what each letter means: its time span, its values and its share of the series."""

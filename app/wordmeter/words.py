@@ -32,14 +32,15 @@ def to_words(symbols: Symbols) -> list[str]:
 
 def to_symbols(words: WordsLike, alphabet_sizes: NDArray[np.integer]) -> Symbols:
     """Return the symbols of a word, some words or an array of symbols, once they are known to fit a model."""
-    given = np.asarray(words)
-    if given.dtype.kind in "UO":
-        rows = [[_SYMBOLS.get(letter, -1) for letter in word] for word in given.ravel()]
-        symbols = np.array(rows).reshape(*given.shape, -1) if len({len(row) for row in rows}) == 1 else given[:0]
+    size = len(alphabet_sizes)
+    given = [words] if isinstance(words, str) else words if isinstance(words, np.ndarray) else list(words)
+    if all(isinstance(word, str) and len(word) == size for word in given):
+        rows = [[_SYMBOLS.get(letter, -1) for letter in word] for word in given]
+        symbols = np.array(rows[0] if isinstance(words, str) else rows)
     else:
-        symbols = given
-    if symbols.shape[-1:] != alphabet_sizes.shape or symbols.dtype.kind not in "iu":
-        raise InputError(f"Expected words of {len(alphabet_sizes)} letters, or their symbols.")
+        symbols = np.empty(0) if any(isinstance(word, str) for word in given) else np.asarray(given)
+    if symbols.shape[-1:] != (size,) or symbols.dtype.kind not in "iu":
+        raise InputError(f"Expected words of {size} letters, or their symbols.")
     unknown = (symbols != GAP) & ((symbols < 0) | (symbols >= alphabet_sizes))
     if unknown.any():
         position = np.argwhere(unknown)[0, -1]

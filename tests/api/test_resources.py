@@ -126,6 +126,8 @@ def test_a_model_outlives_its_data_set(api, name):
         ({"kind": "saxophone"}, "422 body: Input tag 'saxophone'"),
         ({"kind": "saxo", "params": {"wordsize": 3}}, "422 body.saxo.params.wordsize: No such field"),
         ({"kind": "sax", "params": {"word_size": 49}}, "422 Series 0 has 48 readings"),
+        ({"kind": "saxo", "params": {"word_size": 49}}, "422 word_size is 49"),
+        ({"kind": "saxo", "params": {"word_size": True}}, "422 body.saxo.params.word_size"),
         ({"kind": "sax", "dataset": "nothing"}, "404 There is no data set nothing"),
     ],
 )
@@ -133,8 +135,13 @@ def test_what_cannot_work_is_refused_before_it_is_queued(api, dataset, name, bod
     assert refusal(api.post(f"/v1/models/{name}/versions", json={"dataset": dataset} | body)).startswith(expected)
 
 
+def test_an_option_in_the_wrong_place_is_refused(api, dataset, name):
+    reply = api.post(f"/v1/models/{name}/versions?word_size=3", json={"kind": "sax", "dataset": dataset})
+    assert refusal(reply) == "422 This route takes nothing in the query, and got word_size."
+
+
 def test_a_job_that_cannot_finish_fails_with_the_cause(api, name):
-    job = api.ended(api.submit(name, api.upload([[None, None]])))
+    job = api.ended(api.submit(name, api.upload([[None] * 8]), "sax", breakpoints="quantile"))
     assert (job["status"], job["attempt"]) == ("failed", 1)
     assert job["error"].startswith("Every reading is missing")
     assert refusal(api.post(f"/v1/jobs/{job['id']}/cancel")).endswith("has already failed.")

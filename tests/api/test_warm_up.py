@@ -8,6 +8,8 @@ from wordmeter.synthetic import household_days
 SCRIPT = """
 import gc, sys
 import numpy as np
+import pyarrow as pa
+from wordmeter import read_series
 from wordmeter.api.app import create_app
 from wordmeter.series import Batch
 from wordmeter.series.moments import levels
@@ -22,6 +24,7 @@ before = compiled()
 day = np.random.default_rng(0).random((5000, 96))
 stamps = np.datetime64("2030-01-01") + np.arange(96) * np.timedelta64(15, "m")
 batches = [day[:, :48], day[:1, ::2].astype(np.float32), Batch.of(day[:2], timestamps=[stamps] * 2, unit="Wh")]
+read_series(pa.table({"time": stamps.astype("datetime64[us]"), "kwh": day[0]}))
 for path in sys.argv[1:]:
     model = load_model(open(path, "rb").read())
     for batch in map(model.accept, batches[:2] if model.domain_.step is None else batches):

@@ -1,9 +1,12 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 
-from wordmeter import SAXO, Batch
+from wordmeter import SAX, SAXO, Batch
 from wordmeter.errors import InputError
+from wordmeter.series.arrow import from_table
 from wordmeter.series.domain import Domain
+from wordmeter.series.moments import levels
 from wordmeter.synthetic import household_days
 
 DAYS = household_days(12, 8)
@@ -21,7 +24,7 @@ def stamped(series, minutes, **fields):
     [
         pytest.param([1, 2, 3, 4], [0, 15, 30, 45], "kWh", [3, 7], id="energy is added"),
         pytest.param([1, 2, 3, 4], [0, 15, 30, 45], None, [3, 7], id="no unit means the model's"),
-        pytest.param([500, 250], [0, 30], "Wh", [0.5, 0.25], id="Wh"),
+        pytest.param([500, 250], [0, 30], "WH", [0.5, 0.25], id="Wh"),
         pytest.param([1000, 3000, 500, 500], [0, 15, 30, 45], "W", [1, 0.25], id="power is averaged"),
         pytest.param([1, None, 3, 4], [0, 15, 30, 45], "kWh", [np.nan, 7], id="half a slot is a gap"),
         pytest.param([1, 2, 3, 5, 6], [0, 15, 30, 60, 75], "kWh", [3, np.nan, 11], id="so is a skipped stamp"),
@@ -56,3 +59,61 @@ def test_quarter_hours_in_wh_give_the_words_of_half_hours_in_kwh():
 def test_the_wrong_unit_is_out_of_range_and_an_empty_house_is_not():
     probes = Batch.of([X[0], X[0] * 1000, X[0] / 1000, np.zeros(48), np.full(48, np.nan)])
     assert Domain.of(DAYS).out_of_range(probes).tolist() == [1, 2]
+
+
+def test_one_wild_meter_in_training_does_not_hide_the_wrong_unit():
+    wild = Batch.of(np.vstack([np.tile(X, (3, 1)), X[0] * 400]))
+    assert Domain.of(wild).out_of_range(Batch.of([X[0] * 400, X[0] * 1000])).tolist() == [1]
+
+
+def test_a_power_model_averages_readings_that_name_no_unit():
+    assert Domain("kW", None, 1800).conform(stamped([[1, 3]], [0, 15])).values.tolist() == [2]
+
+
+def test_the_total_of_power_is_energy():
+    assert levels(stamped([[2, 2, 2]], [0, 30, 60], unit="kW")).totals.tolist() == [3]
+
+
+def test_a_lone_reading_does_not_take_its_neighbours_step():
+    start = np.datetime64("2030-02-03T00:00")
+    batch = Batch.of([[0.3], [1, 2]], timestamps=[[start], [start, start + np.timedelta64(15, "m")]])
+    assert HALF_HOURLY.conform(batch).values.tolist() == [0.3, 3]
+
+
+def test_a_clock_that_slips_by_seconds_changes_nothing():
+    slips = np.random.default_rng(0).integers(-3, 4, X.shape).astype("timedelta64[s]")
+    slipping = Batch.of(X, timestamps=np.datetime64("2030-02-03") + np.arange(48) * np.timedelta64(30, "m") + slips)
+    assert SAXO().fit(slipping).words(slipping) == SAXO().fit(DAYS).words(DAYS)
+
+
+def test_a_sax_model_keeps_its_letters_on_the_clock():
+    sax, late = SAX().fit(DAYS), np.where(np.arange(48) < 6, np.nan, X)
+    assert sax.words(stamped(X[:, 6:], np.arange(6, 48) * 30)) == sax.words(late)
+    with pytest.raises(InputError, match="every 120 minutes"):
+        sax.words(stamped(X[:, ::4], np.arange(12) * 120))
+
+
+@pytest.mark.parametrize(
+    ("starts", "step", "cause"),
+    [
+        (np.datetime64("2030-06-01T00") - np.arange(8) % 2, np.timedelta64(30, "m"), "pass `timezone`"),
+        (np.arange(8) * 86_400 * 2, 1800, "barely overlap"),
+    ],
+)
+def test_series_that_lie_at_different_times_are_not_learned_from(starts, step, cause):
+    with pytest.raises(InputError, match=cause):
+        SAXO().fit(Batch.of(X[:8], timestamps=starts[:, None] + np.arange(48) * step))
+
+
+def test_one_short_training_series_does_not_let_in_every_length():
+    saxo = SAXO().fit([*X, X[0, :5]])
+    with pytest.raises(InputError, match="learned on 5 or 48"):
+        saxo.words(X[:1, :24])
+
+
+def test_even_steps_from_a_utc_start_follow_the_local_clock_when_it_goes_back():
+    start = pa.array(np.array(["2024-10-26T23"], "datetime64[s]"), pa.timestamp("s", "UTC"))
+    table = pa.table(
+        {"values": [np.arange(50.0)], "start": start}, metadata={"step": "1800", "timezone": "Europe/London"}
+    )
+    assert HALF_HOURLY.conform(from_table(table)).values.tolist() == [0, 1, 3, 4, *range(6, 50)]

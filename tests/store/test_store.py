@@ -4,6 +4,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
@@ -12,7 +13,8 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import event, select, update
+from sqlalchemy import event, select, text, update
+from sqlalchemy.exc import OperationalError
 
 from tests.servers import program
 from wordmeter import SAX, SAXO, Batch, Hybrid
@@ -135,11 +137,22 @@ def test_pages_of_series_run_across_chunks(store, monkeypatch):
     assert found == DAYS.ids.tolist()
 
 
-def test_a_damaged_data_set_is_named(store, site):
+def test_a_damaged_data_set_is_named_and_stops_no_erasure_from_others(store, site):
     row = store.datasets.create(Batch.of([[1.0]]))
     (site.files / row.file).write_bytes(b"rubbish" * 9)
     with pytest.raises(DamagedError, match=f"data set {row.id} is damaged"):
         store.datasets.load(row.id)
+    healthy = store.datasets.create(Batch.of([[1.0], [2.0]], ids=["a", "b"]))
+    with pytest.raises(DamagedError, match=f"not complete.*{row.id}"):
+        store.datasets.erase("a")
+    assert store.datasets.load(healthy.id).ids.tolist() == ["b"]
+
+
+def test_a_connection_that_postgresql_ends_for_idling_counts_as_an_outage(new_site):
+    with new_site("production") as site, pytest.raises(OperationalError), opened(site).database.begin() as session:
+        session.execute(text("SET idle_in_transaction_session_timeout = '10ms'"))
+        time.sleep(0.3)
+        session.execute(text("SELECT 1"))
 
 
 @pytest.mark.parametrize("model", [SAX(breakpoints="quantile", normalize="dataset"), SAXO(), Hybrid()], ids=str)
@@ -179,5 +192,5 @@ def test_a_backup_restores_whole(store, site, new_site):
         shutil.copytree(site.files, fresh.files)
         restored = opened(fresh)
         version = restored.registry.resolve("m")
-        assert restored.registry.load(version)[0].words(DAYS) == SAX().fit(DAYS).words(DAYS)
+        assert restored.registry.load(version).words(DAYS) == SAX().fit(DAYS).words(DAYS)
         np.testing.assert_array_equal(restored.datasets.load(version.dataset).values, DAYS.values)

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import CategoricalNB
 
 from wordmeter.errors import InputError
-from wordmeter.estimator import Progress, unwatched
+from wordmeter.estimator import Progress, on_one_step, unwatched
 from wordmeter.kernels import Floats, Ints, Symbols
 from wordmeter.meaning import Described
 from wordmeter.sax import SAX
@@ -63,6 +63,8 @@ def evaluate(
     batch = Batch.of(X, labels=y, groups=None if groups is None else np.asarray(groups).tolist())
     saxo = SAXO(**(saxo or SAXO()).checked_params())
     labels, train_rows, test_rows = split(batch, random_state)
+    saxo.check(batch)
+    batch = on_one_step(batch)
     train = batch.take(train_rows)
 
     draft = saxo.draft(train, progress)

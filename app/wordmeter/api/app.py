@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI, Request
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
@@ -11,7 +11,9 @@ from wordmeter.api.access import Access
 from wordmeter.api.gate import Gate
 from wordmeter.api.routes import datasets, health, jobs, models, pictures, words
 from wordmeter.api.service import Service
+from wordmeter.errors import InputError
 from wordmeter.kinds import warm_up_serving
+from wordmeter.reader.warming import warm_up as warm_up_reading
 from wordmeter.settings import Settings
 from wordmeter.store import Store
 
@@ -23,9 +25,17 @@ The examples run as they stand on `wordmeter serve --demo`, whose household days
 """
 
 
+async def _refuse_stray_query(request: Request) -> None:
+    """FastAPI ignores the query of a route that takes none, which would let a misplaced option pass unnoticed."""
+    route = request.scope["route"]
+    if request.query_params and not (route.dependant.query_params or route.openapi_extra):
+        raise InputError(f"This route takes nothing in the query, and got {next(iter(request.query_params)):.60}.")
+
+
 def create_app() -> FastAPI:
     """Return the application for the settings in the environment, with every kernel ready to run."""
     warm_up_serving()
+    warm_up_reading()
     app = FastAPIOffline(
         title="wordmeter",
         version=version("wordmeter"),
@@ -37,8 +47,10 @@ def create_app() -> FastAPI:
     )
     store = Store(Settings())
     app.state.service, app.state.access = Service(store), Access(store.keys)
-    for subject in (words, datasets, jobs, models, pictures, health):
-        app.include_router(subject.router)
+    app.include_router(words.router)
+    for subject in (datasets, jobs, models, pictures):
+        app.include_router(subject.router, dependencies=[Depends(_refuse_stray_query)])
+    app.include_router(health.router)
     app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)
     app.add_middleware(Gate)
     problems.install(app)

@@ -1,5 +1,6 @@
 """The JSON bodies that carry series. These models hold every rule, and supply the schema."""
 
+import codecs
 import threading
 from datetime import datetime
 from itertools import chain
@@ -9,7 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 import simdjson
-from pydantic import AfterValidator, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import ConfigDict, Discriminator, Field, Tag, ValidationError
 from pydantic_core import to_json
 
 from wordmeter.errors import InputError, summarize
@@ -29,16 +30,10 @@ SIMD_BYTES, KEPT_PARSER_BYTES = 4096, 16 * 2**20
 _thread = threading.local()
 
 
-def _known_zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError("not a time zone such as Europe/London") from None
-
-
 def _kind_of_stamps(rows: Any) -> str:
     first = rows[0][:1] if isinstance(rows, list) and rows and isinstance(rows[0], list) else []
-    return "dates" if first and isinstance(first[0], str) else "numbers"
+    # pydantic would take a string of digits for a Unix time.
+    return "dates" if first and isinstance(first[0], str) and not first[0].replace(".", "").isdigit() else "numbers"
 
 
 class Strict(Described):
@@ -63,7 +58,7 @@ class SeriesBody(Strict):
     """For each reading, the start of its interval: all numbers, or all ISO 8601 dates with times."""
     unit: Annotated[str, Field(max_length=20, pattern=r"^[^\x00]*$")] | None = None
     """The readings' unit, such as kWh. A model converts them to its own."""
-    timezone: Annotated[Text, AfterValidator(_known_zone)] | None = None
+    timezone: Text | None = None
     """The zone of local days. Timestamps with an offset are brought to it."""
 
     def tags(self) -> dict[str, Any]:
@@ -121,6 +116,7 @@ Body = TypeVar("Body", bound=SeriesBody)
 
 def parse_json(raw: bytes, kind: type[Body], timezone: str | None) -> tuple[Body, Batch]:
     """Return a body's fields and its series. Stamps with an offset go to the body's zone, or else to this one."""
+    raw = raw.removeprefix(codecs.BOM_UTF8)
     lifted = _lift_series(raw) if len(raw) > SIMD_BYTES else None
     try:
         body = kind.model_validate_json(lifted[0] if lifted else raw, strict=True)

@@ -1,5 +1,6 @@
 """The one middleware: every request gets an id, a bound on its body, a problem document, a metric and a log line."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -7,6 +8,7 @@ import time
 from http import HTTPMethod
 
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wordmeter.api.metrics import REQUESTS, SECONDS, SERIES
@@ -18,6 +20,8 @@ log = logging.getLogger("wordmeter")
 
 # Routes that take series raise this with `allow_body`.
 DEFAULT_BODY_BYTES = 2**20
+# A stalled upload gives up its place after this long.
+IDLE_SECONDS = 60
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
@@ -48,7 +52,11 @@ class Gate:
 
         async def bounded_receive() -> Message:
             nonlocal received
-            message = await receive()
+            try:
+                async with asyncio.timeout(IDLE_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"No more of the body came for {IDLE_SECONDS} s") from None
             received += len(message.get("body", b""))
             _check_size(received, scope.get("body_limit", DEFAULT_BODY_BYTES))
             return message

@@ -1,5 +1,7 @@
 """From a request to a batch of series, whether it carries JSON, Arrow, a file or a multipart upload."""
 
+import codecs
+import re
 import shutil
 import tempfile
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
@@ -20,6 +22,7 @@ from wordmeter.api.gate import allow_body
 from wordmeter.api.service import Service
 from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
 from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.read import read_file
 from wordmeter.reader.report import Report
 from wordmeter.series import Batch
 
@@ -29,6 +32,7 @@ Result = TypeVar("Result")
 JSON = "application/json"
 # A body up to this size takes less time on the event loop than handing it to a thread would.
 SMALL_BYTES = 32 * 2**10
+BODY_LIST = re.compile(rb'"(series|ids|labels|groups)"\s*:\s*\[|"timestamps"\s*:\s*\[\s*\[')
 REPEATABLE = {name for name, field in ReadOptions.model_fields.items() if field.annotation == list[str]}
 
 
@@ -80,25 +84,24 @@ class Intake(Generic[Options]):
         def parse(raw: bytes) -> Result:
             if unused := sorted(reading.model_fields_set - {"unit", "timezone"}):
                 raise InputError(f"The option {unused[0]} is for files of readings, and this body holds series.")
+            zone = reading.timezone or timezone
             if media_type == ARROW:
-                batch, chosen = (
-                    parse_arrow(raw, reading.timezone or timezone, service.settings.max_body_bytes),
-                    options,
-                )
+                batch, chosen = parse_arrow(raw, zone, service.settings.max_body_bytes), options
             else:
-                body, batch = parse_json(raw, self.body, reading.timezone or timezone)
+                body, batch = parse_json(raw, self.body, zone)
                 chosen = _merge(options, body)
+            for name in reading.model_fields_set:
+                _check_same(name, getattr(reading, name), getattr(batch, name) or getattr(reading, name))
             return finish(Received(replace(batch, unit=reading.unit) if reading.unit else batch, chosen))
 
         allow_body(request.scope, service.settings.max_body_bytes)
-        size = int(request.headers.get("content-length", service.settings.max_body_bytes // 8))
-        if size <= SMALL_BYTES:
+        if int(request.headers.get("content-length", SMALL_BYTES + 1)) <= SMALL_BYTES:
             raw = b"".join([head, *[chunk async for chunk in chunks]])
             if quick and not (media_type == ARROW and compressed_bytes(raw)):
                 return parse(raw)
             return await run_in_threadpool(parse, raw)
-        with service.room(size):
-            parts = [head, *[chunk async for chunk in chunks]]
+        with service.room() as hold:
+            parts = [hold(chunk) async for chunk in _rejoin(head, chunks)]
             return await service.compute(lambda: parse(b"".join(parts)))
 
     def _query(self, request: Request) -> tuple[Options, ReadOptions]:
@@ -115,16 +118,20 @@ def _is_series_body(media_type: str, head: bytes) -> bool:
     """Tell series from files. JSON counts whatever its media type, since `curl -d` calls it a form."""
     if media_type == ARROW:
         return holds_series(head)
-    opening = head[:1024].lstrip()[:1]
-    return opening != b"[" if media_type == JSON else opening == b"{" and b'"series"' in head
+    opening = head[:1024].removeprefix(codecs.BOM_UTF8).lstrip()[:1]
+    return opening != b"[" if media_type == JSON else opening == b"{" and bool(BODY_LIST.search(head))
 
 
 def _merge(options: Options, body: SeriesBody) -> Options:
     given = {name: getattr(body, name) for name in body.model_fields_set & type(options).model_fields.keys()}
     for name in given.keys() & options.model_fields_set:
-        if given[name] != getattr(options, name):
-            raise InputError(f"{name} is in both the query and the body, with different values. Give it once.")
+        _check_same(name, getattr(options, name), given[name])
     return options.model_copy(update=given) if given else options
+
+
+def _check_same(name: str, in_query: object, in_body: object) -> None:
+    if in_query != in_body:
+        raise InputError(f"{name} is in both the query and the body, with different values. Give it once.")
 
 
 async def _rejoin(head: bytes, chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
@@ -153,9 +160,6 @@ async def _spool(request: Request, media_type: str, chunks: AsyncGenerator[bytes
 
 
 def _from_file(file: IO[bytes], options: Options, reading: ReadOptions, service: Service) -> Received[Options]:
-    # The table engine is slow to import, and a process that only serves JSON never needs it.
-    from wordmeter.reader.read import read_file
-
     batch, report = read_file(Path(file.name), reading, max_bytes=service.settings.max_file_bytes)
     return Received(batch, options, report)
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, NamedTuple, TypeVar
 
+import numpy as np
 from cachetools import LRUCache, TTLCache
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
@@ -23,10 +24,11 @@ Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound=Model)
 
 MAX_FRESH_ENTRIES = 10_000
-# A loaded model has tables beside its file's arrays, and is counted as this much more than the file.
-TABLE_BYTES = 2 * 2**20
+# A loaded model is counted as its arrays, and this much for the objects around them.
+OVERHEAD_BYTES = 2**18
 # Bodies held in memory at once may add up to this many of the largest.
 BODIES_IN_MEMORY = 2
+BUSY = "The service is busy with other large requests. Try again shortly."
 
 
 class Loaded(NamedTuple):
@@ -65,8 +67,8 @@ class Service:
                 self._versions[ref] = version
         loaded = self._models.get(version.file)
         if loaded is None:
-            model, size = await run_in_threadpool(self.store.registry.load, version)
-            loaded = Loaded(version, model, min(2 * size + TABLE_BYTES, self.settings.model_cache_bytes))
+            model = await run_in_threadpool(self.store.registry.load, version)
+            loaded = Loaded(version, model, min(_array_bytes(model) + OVERHEAD_BYTES, self.settings.model_cache_bytes))
             self._models[version.file] = loaded
         return loaded
 
@@ -76,16 +78,24 @@ class Service:
         self._versions.clear()
 
     @contextmanager
-    def room(self, memory: int = 0) -> Iterator[None]:
-        """Hold a place for a large request that keeps `memory` bytes of body, or shed it."""
-        too_many = self._large_requests >= self.settings.max_large_requests
-        if too_many or self._bytes_held + memory > BODIES_IN_MEMORY * self.settings.max_body_bytes:
-            raise BusyError("The service is busy with other large requests. Try again shortly.")
-        self._large_requests, self._bytes_held = self._large_requests + 1, self._bytes_held + memory
+    def room(self) -> Iterator[Callable[[bytes], bytes]]:
+        """Hold a place for a large request, or shed it. Yield a function that accounts for a chunk of its body."""
+        held = 0
+
+        def hold(chunk: bytes) -> bytes:
+            nonlocal held
+            if self._bytes_held + len(chunk) > BODIES_IN_MEMORY * self.settings.max_body_bytes:
+                raise BusyError(BUSY)
+            held, self._bytes_held = held + len(chunk), self._bytes_held + len(chunk)
+            return chunk
+
+        if self._large_requests >= self.settings.max_large_requests:
+            raise BusyError(BUSY)
+        self._large_requests += 1
         try:
-            yield
+            yield hold
         finally:
-            self._large_requests, self._bytes_held = self._large_requests - 1, self._bytes_held - memory
+            self._large_requests, self._bytes_held = self._large_requests - 1, self._bytes_held - held
 
     async def compute(self, work: Callable[..., Result], *arguments: object, on_files: bool = False) -> Result:
         """Run heavy work in a thread, behind other work of its kind. The caller holds `room`."""
@@ -96,6 +106,14 @@ class Service:
         """Take room, and compute."""
         with self.room():
             return await self.compute(work, *arguments, on_files=on_files)
+
+
+def _array_bytes(thing: object) -> int:
+    if isinstance(thing, np.ndarray):
+        return thing.nbytes
+    if isinstance(thing, list | tuple | dict):
+        return sum(map(_array_bytes, thing.values() if isinstance(thing, dict) else thing))
+    return _array_bytes(vars(thing)) if hasattr(thing, "__dict__") and not isinstance(thing, type) else 0
 
 
 async def service_of(request: Request) -> Service:

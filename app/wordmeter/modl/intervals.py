@@ -16,6 +16,8 @@ from wordmeter.modl.tally import Counts, entries, locate, tally_runs
 # New bounds are chosen among the old ones and this many random places in each interval, or MIN_PLACES in all.
 PLACES_PER_INTERVAL = 4
 MIN_PLACES = 16
+# A value is frequent if it has this share of its interval's points.
+FREQUENT_SHARE = 0.05
 # One pass shifts the number of intervals by at most this, which keeps its time linear on very long series.
 MAX_DRIFT = 24
 # A sliding bound turns back once it is this many nats worse than at the best place that it has passed.
@@ -73,8 +75,12 @@ def _places(axis: Axis, cuts: Ints, rng: np.random.Generator) -> Ints:
         return np.arange(cuts[-1] + 1)
     ranks = axis.starts[cuts]
     shares = (np.arange(extra) + rng.random((size, extra))) / extra
-    drawn = (ranks[:-1, None] + (ranks[1:] - ranks[:-1])[:, None] * shares).astype(np.int64)
-    return np.union1d(cuts, np.searchsorted(axis.starts, drawn))
+    widths = (ranks[1:] - ranks[:-1])[:, None]
+    after = np.searchsorted(axis.starts, (ranks[:-1, None] + widths * shares).astype(np.int64), side="right")
+    after = np.minimum(after, cuts[-1])
+    # A frequent value, such as a round number that some meters favour, may deserve an interval to itself.
+    frequent = axis.starts[after] - axis.starts[after - 1] > FREQUENT_SHARE * widths
+    return np.unique(np.concatenate([cuts, after.ravel(), after[frequent] - 1]))
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wordmeter.kernels import Ints
 from wordmeter.modl.clusters import recluster, tally_series
 from wordmeter.modl.criterion import MIN_GAIN, grid_cost
 from wordmeter.modl.intervals import recut, respace
@@ -19,11 +20,22 @@ from wordmeter.modl.tally import Tally
 SHAKES = 54
 FULL_EFFORT_POINTS = 100_000
 SHAKES_PER_START = 11
+# Grids with more clusters than this have more local optima, and get up to MAX_STRETCH times the shakes.
+FEW_CLUSTERS = 25
+MAX_STRETCH = 2.5
+# The starts take about this share of the time.
+START_SHARE = 0.2
 # The last share of the shakes all go to the winner of the race.
-FINAL_SHARE = 0.3
+FINAL_SHARE = 0.2
 # The hardest shake scales the price of a part, and the number of intervals, by a log-normal factor of this spread.
-SPREAD = 0.4
+SPREAD = 0.26
+# It also multiplies the intervals by about exp(GROWTH). Settling sheds spare intervals easily, but seldom adds one,
+# since the clusters have adapted to those that are there.
+GROWTH = 0.6
 RESPACE_CHANCE = 0.8
+# The chance that the other axis then shrinks to pay for it.
+TRADE_CHANCE = 0.5
+SPLIT_SHARE = 0.7
 # Early on, a grid may replace a better one if it is within this share of the gain, which lets it cross ridges.
 TOLERANCE = 0.002
 # Series move between clusters at this temperature, in nats.
@@ -57,14 +69,14 @@ class Search:
         yield 0.0, best
         shakes = max(1, math.ceil(self.effort * SHAKES * size_discount(self.points.offsets[-1])))
         n_starts = math.ceil(shakes / SHAKES_PER_START)
-        total = 3 * n_starts + shakes
         runners = []
         for start in range(n_starts):
             for runner in self._start():
                 best = _better(best, runner)
-                yield 3 * start / total, best
+                yield START_SHARE * start / n_starts, best
             runners.append(runner)
         returns = 0
+        shakes = math.ceil(shakes * min(max(1, (best.labels.max() / FEW_CLUSTERS) ** 0.75), MAX_STRETCH))
         for shake in range(shakes):
             heat = 1 - shake / shakes
             places = math.ceil(n_starts * (max(0, heat - FINAL_SHARE) / (1 - FINAL_SHARE)) ** 2) or 1
@@ -76,7 +88,7 @@ class Search:
                 runners[turn] = found
             returns = returns + 1 if abs(found.cost - best.cost) < MIN_GAIN else 0
             best = _better(best, found)
-            yield (3 * n_starts + shake + 1) / total, best
+            yield START_SHARE + (1 - START_SHARE) * (shake + 1) / shakes, best
             if returns == ENOUGH_RETURNS:
                 return
 
@@ -100,12 +112,20 @@ class Search:
         cuts = list(grid.cuts)
         if self.rng.random() < RESPACE_CHANCE * min(1, 2 * strength):
             along = VALUE if self.points.bivariate else int(self.rng.integers(2))
-            size = (len(cuts[along]) - 1) * self.rng.lognormal(0, SPREAD * strength) + self.rng.random()
-            size = self._clip(max(2, size), along)
-            cuts[along] = respace(self.points.axes[along], cuts[along], size, self.rng.random() - 0.5)
+            growth = self.rng.lognormal(GROWTH * strength, SPREAD * strength)
+            cuts[along] = self._respace(cuts[along], along, growth)
+            if self.rng.random() < TRADE_CHANCE * strength:
+                cuts[1 - along] = self._respace(cuts[1 - along], 1 - along, 1 / growth)
         tilt = self.rng.normal(0, SPREAD * strength, 3)
-        shaken = self._improve(grid.labels, (cuts[TIME], cuts[VALUE]), np.exp(tilt - tilt.mean()), 0.7, TEMPERATURE)
-        return self._score(*self._improve(*shaken, np.ones(3), 0.35, TEMPERATURE * strength))
+        # The last shakes stir the clusters gently, so that a gain in one is not lost among chance losses in others.
+        stir = min(max(0.25, 2 * strength), 1)
+        weights = np.exp(tilt - tilt.mean())
+        shaken = self._improve(grid.labels, (cuts[TIME], cuts[VALUE]), weights, SPLIT_SHARE * stir, TEMPERATURE * stir)
+        return self._score(*self._improve(*shaken, np.ones(3), SPLIT_SHARE * stir / 2, TEMPERATURE * strength))
+
+    def _respace(self, cuts: Ints, along: int, growth: float) -> Ints:
+        size = self._clip(max(2, (len(cuts) - 1) * growth + self.rng.random()), along)
+        return respace(self.points.axes[along], cuts, size, self.rng.random() - 0.5)
 
     def _improve(
         self, labels: Labels, cuts: Cuts, weights: np.ndarray, split_share: float, temperature: float

@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, PercentFormatter
 
+from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
 from wordmeter.meaning import Letter, Meaning, Position
 from wordmeter.series.timeline import clock_time
@@ -16,6 +17,7 @@ from wordmeter.series.timeline import clock_time
 INK, ACCENT, FAINT = "#1d2733", "#d1495b", "#66717e"
 WIDTH, HEIGHT, DPI = 11, 5.6, 110
 HOUR = 3600
+LARGEST = 1e100
 TIME_LABELS = {
     "index": "Reading number",
     "number": "Time",
@@ -50,6 +52,8 @@ class ValueScale:
 
     def __init__(self, meaning: Meaning, low: float, high: float) -> None:
         means = [letter.mean for position in meaning.positions for letter in position.letters]
+        if not -LARGEST < low <= high < LARGEST:
+            raise InputError(f"Values beyond {LARGEST:g} cannot be drawn.")
         self.low, self.high = (low, high) if low < high else (low - 1, high + 1)
         self.rooted = self.low >= 0 and np.median(means) < self.high / 4
         if self.rooted:
@@ -78,7 +82,8 @@ class ValueScale:
         """Return how thickly a letter's values lie on the page in each interval, from 0 to 1."""
         # A floor on the height keeps a heap of equal readings from making all else look empty.
         heights = np.diff(self.forward(self.edges(position)))
-        density: Floats = np.array(letter.distribution) / np.maximum(heights, heights.sum() / 50)
+        shares = letter.distribution or [own is letter for own in position.letters]
+        density: Floats = np.array(shares) / np.maximum(heights, heights.sum() / 50)
         return np.asarray(density / density.max())
 
     def label_axis(self, axis: Axis, prefix: str = "") -> None:

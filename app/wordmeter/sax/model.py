@@ -13,9 +13,9 @@ from scipy.special import ndtri
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, State
 from wordmeter.kernels import Floats, Ints, Symbols, frozen
-from wordmeter.meaning import Clock, Position, interval_letters, interval_summaries
+from wordmeter.meaning import Clock, Position, interval_summaries, make_letters
 from wordmeter.sax.paa import check_lengths, gaussian_breakpoints, paa, sax_symbols
-from wordmeter.series import Batch
+from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer
 from wordmeter.series.timeline import Timeline
@@ -65,7 +65,7 @@ class SAX(WordModel):
     def inverse_transform(self, words: WordsLike, length: int | None = None) -> Floats:
         """Return stepped series on the model's scale, as long as the longest in training unless told otherwise."""
         levels = self.decode(words)
-        length = length or self.state_["length"]
+        length = length or self.timeline_.longest
         return levels[..., (2 * np.arange(length) + 1) * levels.shape[-1] // (2 * length)]
 
     def reading_times(self, batch: Batch) -> Floats:
@@ -93,7 +93,6 @@ class SAX(WordModel):
         rows = np.random.default_rng(0).choice(len(batch), size, replace=False)
         symbols = sax_symbols(batch.take(rows), self.word_size, breakpoints, normalizer)
         return scales_of(batch, normalizer) | {
-            "length": int(batch.lengths.max()),
             "breakpoints": breakpoints,
             "summaries": summaries,
             "usage": count_letters(symbols, self.alphabet_size),
@@ -108,6 +107,10 @@ class SAX(WordModel):
         word_size, alphabet_size = state["usage"].shape
         return np.full(word_size, alphabet_size)
 
+    def accept(self, X: SeriesLike) -> Batch:
+        """Also give dated series the training set's slots, so that skipped readings do not shift the letters."""
+        return self.timeline_.fill(batch) if (batch := super().accept(X)).dated else batch
+
     def encode(self, batch: Batch) -> Symbols:
         return sax_symbols(batch, len(self.alphabet_sizes_), self.breakpoints_, self.normalizer_)
 
@@ -119,7 +122,7 @@ class SAX(WordModel):
                 end=end,
                 span=f"{start:.1%} to {end:.1%} of the series",
                 value_bounds=self.breakpoints_.tolist(),
-                letters=interval_letters(self.state_["summaries"], counts),
+                letters=make_letters(self.state_["summaries"], counts),
             )
             for (start, end), counts in zip(pairwise(np.linspace(0, 1, len(usage) + 1)), usage, strict=True)
         ]

@@ -2,7 +2,7 @@
 
 import time
 from abc import abstractmethod
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Annotated, ClassVar, NamedTuple
 
@@ -17,7 +17,7 @@ from wordmeter.modl import Grid, cocluster
 from wordmeter.series import Batch
 from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer
-from wordmeter.series.timeline import Timeline
+from wordmeter.series.timeline import Timeline, check_overlap
 from wordmeter.word_model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
 from wordmeter.words import LETTERS
 
@@ -71,6 +71,17 @@ class GridModel(WordModel):
     time_budget: TimeBudget = None
     random_state: RandomState = 0
 
+    def check(self, batch: Batch) -> None:
+        """Refuse bad parameters, series that do not overlap in time, and more positions than there are times."""
+        super().check(batch)
+        check_overlap(batch)
+        require_readings(len(batch.values) - int(np.isnan(batch.values).sum()))
+        # A few series nearly always have enough times, which spares sorting them all.
+        for some in (batch[:FEWEST_SERIES], batch):
+            if (times := len(np.unique(some.elapsed()[~np.isnan(some.values)]))) >= (self.word_size or 0):
+                return
+        raise InputError(f"word_size is {self.word_size}, but the series have readings at only {times} times.")
+
     def _learn(self, batch: Batch, progress: Progress) -> State:
         return self.finish(self.draft(batch, progress), progress)
 
@@ -81,10 +92,8 @@ class GridModel(WordModel):
     def draft(self, batch: Batch, progress: Progress) -> Draft:
         """Sample the series and cocluster them."""
         started, rng = time.monotonic(), np.random.default_rng(self.random_state)
-        normalizer, timeline = Normalizer.learn(self.normalize, batch), Timeline.of(batch)
+        normalizer = Normalizer.learn(self.normalize, batch)
         sample = normalizer.apply(self._sample(batch, rng))
-        if self.word_size and (times := len(np.unique(sample.elapsed()[~np.isnan(sample.values)]))) < self.word_size:
-            raise InputError(f"word_size is {self.word_size}, but the series have readings at only {times} times.")
         grid = cocluster(
             sample,
             min_time_intervals=self.word_size or 1,
@@ -97,7 +106,6 @@ class GridModel(WordModel):
         )
         n_clusters, _, n_value_intervals = grid.counts.shape
         state = scales_of(batch, normalizer) | {
-            "timeline": asdict(timeline),
             "time_bounds": grid.time_bounds,
             "metrics": {
                 "sampled_series": len(sample),
@@ -108,7 +116,7 @@ class GridModel(WordModel):
                 "null_cost": grid.null_cost,
             },
         }
-        return Draft(sample, grid, timeline.edges(sample, grid.time_bounds), state, rng, started)
+        return Draft(sample, grid, Timeline(**state["timeline"]).edges(sample, grid.time_bounds), state, rng, started)
 
     def reading_times(self, batch: Batch) -> Floats:
         """Return the middle of each reading of a single series, on the clock that `describe` uses."""
@@ -124,7 +132,6 @@ class GridModel(WordModel):
 
     def _sample(self, batch: Batch, rng: np.random.Generator) -> Batch:
         readings = np.add.reduceat(~np.isnan(batch.values), batch.offsets[:-1], dtype=np.int64)
-        require_readings(int(readings.sum()))
         rows = rng.permutation(np.flatnonzero(readings))
         if self.sampling_rate:
             return batch.take(np.sort(rows[: max(1, round(self.sampling_rate * len(rows)))]))
@@ -135,17 +142,9 @@ class GridModel(WordModel):
             return sample
         return replace(sample, values=np.where(rng.random(len(sample.values)) < kept, sample.values, np.nan))
 
-    @staticmethod
-    def _one_position(batch: Batch) -> State:
-        return {"timeline": asdict(Timeline.of(batch)), "time_bounds": np.empty(0)}
-
-    def _restore_time(self, state: State) -> None:
-        self.timeline_ = Timeline(**state["timeline"])
-        self.time_bounds_: Floats = state["time_bounds"]
-
     def _describe(self, value_bounds: list[Floats], letters: list[list[Letter]]) -> tuple[Clock, list[Position]]:
         timeline = self.timeline_
-        spans = pairwise(timeline.starts(self.time_bounds_))
+        spans = pairwise(timeline.starts(self.state_["time_bounds"]))
         return timeline.clock, [
             Position(
                 start=start,

@@ -7,7 +7,7 @@ import numpy as np
 
 from wordmeter.estimator import Progress, State
 from wordmeter.kernels import Floats, Ints, Symbols, frozen, kernel, over_rows
-from wordmeter.meaning import Clock, Position, interval_letters, interval_summaries
+from wordmeter.meaning import Clock, Position, interval_summaries, make_letters
 from wordmeter.saxo.base import Draft, GridModel
 from wordmeter.series import Batch
 from wordmeter.series.moments import moments
@@ -36,24 +36,24 @@ class Hybrid(GridModel):
 
     @classmethod
     def _smallest(cls, batch: Batch, scales: State) -> "Hybrid":
-        return cls().restore(scales | cls._one_position(batch) | {"value_bounds": np.empty(0)})
+        return cls().restore(scales | {"time_bounds": np.empty(0), "value_bounds": np.empty(0)})
 
     def _restore(self, state: State) -> Ints:
-        self._restore_time(state)
+        self.time_bounds_: Floats = state["time_bounds"]
         self.value_bounds_ = frozen(state["value_bounds"], np.float64)
         return np.full(len(self.time_bounds_) + 1, len(self.value_bounds_) + 1)
 
     @property
     def structured_(self) -> bool:
-        """Whether the training series got more than one letter at any position."""
-        return bool((self.state_["usage"] > 0).sum(axis=1).max() > 1)
+        """Whether the grid tells any series apart."""
+        return bool(self.state_["metrics"]["clusters"] > 1)
 
     def encode(self, batch: Batch) -> Symbols:
         edges = self.timeline_.edges(batch, self.time_bounds_)
         return _symbols(_position_means(self.normalizer_.apply(batch), edges), self.value_bounds_)
 
     def _positions(self) -> tuple[Clock, list[Position]]:
-        letters = list(map(interval_letters, self.state_["summaries"], self.state_["usage"]))
+        letters = list(map(make_letters, self.state_["summaries"], self.state_["usage"]))
         return self._describe([self.value_bounds_] * len(letters), letters)
 
 

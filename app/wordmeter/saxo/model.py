@@ -82,10 +82,10 @@ class SAXO(GridModel):
     @classmethod
     def _smallest(cls, batch: Batch, scales: State) -> "SAXO":
         alphabet = Alphabet.of(batch, np.zeros(1, np.int64), np.empty(0))
-        return cls().restore(scales | cls._one_position(batch) | {"alphabets": [asdict(alphabet)]})
+        return cls().restore(scales | {"time_bounds": np.empty(0), "alphabets": [asdict(alphabet)]})
 
     def _restore(self, state: State) -> Ints:
-        self._restore_time(state)
+        self.time_bounds_: Floats = state["time_bounds"]
         self.alphabets_ = [Alphabet(**alphabet) for alphabet in state["alphabets"]]
         self._tables = [make_tables(own.value_bounds, own.counts, own.n_series) for own in self.alphabets_]
         return np.array([len(alphabet) for alphabet in self.alphabets_])

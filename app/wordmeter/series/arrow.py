@@ -34,7 +34,7 @@ def to_table(batch: Batch) -> pa.Table:
 def from_table(table: pa.Table, timezone: str | None = None) -> Batch:
     """Return the series in a table's list column `values`, with any of the other known columns.
 
-    Timestamps that carry a zone are brought to `timezone`, or else read on their own zone's clock.
+    Timestamps with a zone are brought to the metadata's, or else to `timezone`, or else read on their own clock.
     """
     names = table.column_names
     if "values" not in names or len(names) != len(set(names) & set(COLUMNS)):
@@ -51,6 +51,7 @@ def from_table(table: pa.Table, timezone: str | None = None) -> Batch:
 def _batch(table: pa.Table, timezone: str | None) -> Batch:
     names, metadata = table.column_names, table.schema.metadata or {}
     notes = {note: metadata[note.encode()].decode(errors="replace") for note in NOTES if note.encode() in metadata}
+    timezone = notes.get("timezone") or timezone
     values, lengths = _flatten(table, "values")
     if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type)):
         raise InputError(f"Column `values` must hold lists of numbers, not of {values.type}.")
@@ -62,7 +63,7 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
         readings,
         offsets_of(lengths),
         unit=notes.get("unit"),
-        timezone=timezone or notes.get("timezone"),
+        timezone=timezone,
         **fields,
     )
     if "timestamps" in names:
@@ -75,6 +76,11 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
         )
         if starts.dtype.kind != "M" or np.isnat(starts).any() or not 0 < step < np.inf:
             raise InputError("Column `start` needs a timestamp in each row, and `step` in seconds in the metadata.")
+        if zone := table["start"].type.tz:
+            # The steps are even in real time, and so not on a clock that changes.
+            moments = replace(batch, starts=to_seconds(table["start"].to_numpy()), step=step, dated=True).clock_times()
+            stamps = pa.array(to_dates(moments), pa.timestamp("us", zone))
+            return batch.at_times(_on_local_clock(stamps, timezone), lengths)
         return replace(batch, starts=to_seconds(starts), step=step, dated=True)
     return batch
 
@@ -88,6 +94,8 @@ def _flatten(table: pa.Table, name: str) -> tuple[pa.ChunkedArray, NDArray[np.in
     column = table[name]
     if not is_list(column.type) or column.type.value_type == pa.null():
         raise InputError(f"Column `{name}` must hold a list of numbers or times for each series, not {column.type}.")
+    if getattr(column.type, "list_size", 1) == 0:
+        raise InputError(f"The lists in column `{name}` are empty.")
     return pc.list_flatten(column), pc.list_value_length(column).fill_null(0).to_numpy()
 
 

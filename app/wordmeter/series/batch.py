@@ -3,14 +3,18 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, frozen, kernel
+from wordmeter.series.slots import snapped
+from wordmeter.series.units import spelled
 
 SECONDS_PER_DAY = 86_400
+FIRST_DATE, LAST_DATE = np.array(["1000", "9000"], "datetime64[s]").astype(float).tolist()
 TAGS = ("ids", "labels", "groups", "starts", "totals")
 """The optional fields that hold one entry per series."""
 
@@ -32,6 +36,8 @@ class Batch:
     dated: bool = False
     """Whether the times are dates, and not just numbers."""
     timezone: str | None = None
+    in_utc: bool = False
+    """Whether the dates came in UTC with no zone to bring them to, so that they may not be local days."""
     ids: NDArray[Any] | None = None
     labels: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
@@ -54,6 +60,15 @@ class Batch:
             raise InputError(f"{culprit} holds an infinite value. Mark a missing reading with null or NaN.")
         if self.times is not None:
             self._put_in_time_order(frozen(self.times, np.float64))
+        dates = self.starts if self.times is None else self.times
+        if self.dated and dates is not None and not FIRST_DATE <= dates.min() <= dates.max() < LAST_DATE:
+            raise InputError(
+                "A timestamp lies outside the years 1000 to 9000. Check its unit: seconds, or milliseconds?"
+            )
+        if self.unit:
+            object.__setattr__(self, "unit", spelled(self.unit))
+        if self.timezone:
+            _check_zone(self.timezone)
 
     def _freeze(self, field: str, array: ArrayLike, dtype: type[np.generic]) -> None:
         object.__setattr__(self, field, frozen(array, dtype))
@@ -105,12 +120,13 @@ class Batch:
         for row in np.flatnonzero(counts != self.lengths)[:1]:
             raise InputError(f"{self.name(row)} has {self.lengths[row]} readings but {counts[row]} timestamps.")
         if stamps.dtype.kind == "M":
-            return replace(self, times=to_seconds(stamps), starts=None, step=None, dated=True)._evenly_spaced()
+            dated = replace(self, times=to_seconds(stamps), starts=None, step=None, dated=True)
+            return replace(dated, times=snapped(dated.clock_times(), self.offsets)).evenly_spaced()
         if stamps.dtype.kind not in "iuf":
             raise InputError(f"Timestamps must be numbers or datetime64, not {stamps.dtype}.")
         return replace(self, times=stamps, starts=None, step=None, dated=False)
 
-    def _evenly_spaced(self) -> Self:
+    def evenly_spaced(self) -> Self:
         """Return the batch with starts and a step in place of its times, if they say the same."""
         steps = self.steps()
         if len(steps) == len(self.values) - len(self) > 0 and steps.min() == steps.max():
@@ -216,6 +232,13 @@ def offsets_of(lengths: ArrayLike) -> Ints:
     offsets = np.zeros(len(counts) + 1, np.int64)
     counts.cumsum(out=offsets[1:])
     return offsets
+
+
+def _check_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InputError(f"There is no time zone {name:.60}. Give a name such as Europe/London.") from None
 
 
 def _text(entries: Sequence[str | int] | None) -> NDArray[np.object_] | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from wordmeter.kernels import Floats, Ints, kernel, summing
 from wordmeter.series.batch import Batch, require_readings
+from wordmeter.series.units import POWER_UNITS, SECONDS_PER_HOUR
 
 Normalization = Literal["series", "dataset", "none"]
 
@@ -68,9 +69,13 @@ class Levels(NamedTuple):
 
 
 def levels(batch: Batch) -> Levels:
-    """Return each series' mean, deviation and total."""
+    """Return each series' mean, deviation and total. Power has a total only if the step is known."""
     means, deviations, sums = _levels(batch.values, batch.offsets)
-    return Levels(means, deviations, sums if batch.totals is None else batch.totals)
+    if batch.totals is not None:
+        return Levels(means, deviations, batch.totals)
+    if batch.unit in POWER_UNITS:
+        sums *= (batch.step or np.nan) / SECONDS_PER_HOUR
+    return Levels(means, deviations, sums)
 
 
 @kernel

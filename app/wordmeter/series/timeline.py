@@ -11,6 +11,7 @@ from wordmeter.series.batch import SECONDS_PER_DAY, Batch, offsets_of
 
 # A timestamp may lie outside the learned span by this share of it. Further out, it is on some other time scale.
 MARGIN = 0.1
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,22 +25,26 @@ class Timeline:
     """The usual time between two readings."""
     shortest: int
     longest: int
+    only_lengths: Ints
+    """The lengths seen, if nearly all series had one length. Other lengths then hint at another step."""
     shared: Floats
     """The timestamps of every series, if they all had the same. A bare series is then taken to have them too."""
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
         """Describe the times of a training set."""
-        shortest, longest = int(batch.lengths.min()), int(batch.lengths.max())
+        lengths, counts = np.unique(batch.lengths, return_counts=True)
+        shortest, longest = int(lengths[0]), int(lengths[-1])
+        only_lengths = lengths if counts.max() >= NEARLY_ALL * len(batch) else lengths[:0]
         if batch.times is None and batch.step is None:
-            return cls("index", 0.0, longest - 1.0, 1.0, shortest, longest, np.empty(0))
+            return cls("index", 0.0, longest - 1.0, 1.0, shortest, longest, only_lengths, np.empty(0))
         batch = _representative(batch)
         times, steps = batch.elapsed(), batch.steps()
         step = batch.step or (float(np.median(steps)) if len(steps) else 1.0)
         alike = shortest == longest and (times.reshape(-1, longest) == times[:longest]).all()
         shared = times[: longest if alike else 0].copy()
         start, end = float(times.min()), float(times.max())
-        return cls("date" if batch.dated else "number", start, end, step, shortest, longest, shared)
+        return cls("date" if batch.dated else "number", start, end, step, shortest, longest, only_lengths, shared)
 
     def takes_as_bare(self, batch: Batch) -> bool:
         """Whether only the order of the readings counts. It does for even steps if the model knows no clock."""
@@ -65,12 +70,14 @@ class Timeline:
     def _check_lengths(self, batch: Batch) -> None:
         if self.clock != "index" and not len(self.shared):
             raise InputError("The model was learned on series with differing timestamps. Send timestamps.")
-        # Lengths that varied in training may vary as much again, and a fixed length stays fixed.
+        # Lengths that varied in training may vary as much again.
         slack, lengths = self.longest - self.shortest, batch.lengths
         unfit = (lengths < self.shortest - slack) | (lengths > self.longest + slack)
+        if slack and len(self.only_lengths):
+            unfit = ~np.isin(lengths, self.only_lengths)
         if unfit.any():
             row = int(unfit.argmax())
-            learned = f"{self.shortest} to {self.longest}" if slack else f"{self.longest}"
+            learned = " or ".join(map(str, self.only_lengths[:5])) or f"{self.shortest} to {self.longest}"
             advice = "Mark gaps with null" if self.clock == "index" else "Send timestamps"
             raise InputError(
                 f"{batch.name(row)} has {lengths[row]} readings, but the model was learned on {learned}. "
@@ -90,6 +97,21 @@ class Timeline:
                 f"but the model covers {span}. Send series over that span."
             )
 
+    def fill(self, batch: Batch) -> Batch:
+        """Return dated series with a gap in each slot that they skip, if the model's all had the same even slots."""
+        slots = len(self.shared)
+        if self.clock != "date" or not batch.dated or self.start + (slots - 1) * self.step != self.end:
+            return batch
+        first = _representative(batch)
+        if len(first) == 1 and np.array_equal(first.elapsed(), self.shared):
+            return batch
+        times, table = batch.elapsed(), np.full((len(batch), slots), np.nan)
+        self._check_times(batch, times)
+        columns = np.rint((times - self.start) / self.step).astype(np.int64)
+        inside = (columns >= 0) & (columns < slots)
+        table[batch.rows[inside], columns[inside]] = batch.values[inside]
+        return Batch(table.ravel(), np.arange(len(batch) + 1) * slots, ids=batch.ids, unit=batch.unit)
+
     def starts(self, bounds: Floats) -> Floats:
         """Return the time at which each position starts, then the time at which the last one ends."""
         if self.clock == "index":
@@ -107,6 +129,19 @@ class Timeline:
     def label(self, time: float) -> str:
         """Return a time as people read it."""
         return clock_time(time) if self.clock == "date" else f"{time:.10g}"
+
+
+def check_overlap(batch: Batch) -> None:
+    """Refuse to learn positions from series that lie at different times, whose words would be mostly gaps."""
+    if batch.times is None and batch.step is None:
+        return
+    batch = _representative(batch)
+    times = batch.elapsed()
+    whole, longest = np.ptp(times), (times[batch.offsets[1:] - 1] - times[batch.offsets[:-1]]).max()
+    if batch.dated and whole > 1.8 * max(longest, 0.8 * SECONDS_PER_DAY):
+        raise InputError("The series start at different times of day. If they are local days in UTC, pass `timezone`.")
+    if not batch.dated and whole > 10 * longest > 0:
+        raise InputError("The series' timestamps barely overlap. Count each from its own start, or send dates.")
 
 
 def _representative(batch: Batch) -> Batch:

@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from sqlalchemy import URL, ColumnElement, Double, Select, create_engine, event, literal_column, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import InstrumentedAttribute, sessionmaker
 
@@ -16,6 +17,8 @@ Row = TypeVar("Row")
 
 # An arbitrary number that names the lock under which one process at a time migrates.
 MIGRATION_LOCK = 0x776F7264
+# A server that has gone silent is noticed within about ten seconds.
+POSTGRESQL_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 
 
 class Page(NamedTuple, Generic[Row]):
@@ -42,7 +45,7 @@ class Database:
             url, self.insert = url.set(drivername="postgresql+psycopg"), postgresql.insert
             clock, options = (
                 "CAST(extract(epoch FROM clock_timestamp()) AS double precision)",
-                {"connect_timeout": 3},
+                POSTGRESQL_TIMEOUTS,
             )
             self._migration_lock = f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
         else:
@@ -51,6 +54,7 @@ class Database:
         """Seconds since 1970 on the database's clock, which all machines share."""
         self.engine = create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
         event.listen(self.engine, "connect", _prepare)
+        event.listen(self.engine, "handle_error", _as_outage)
         self.begin = sessionmaker(self.engine, expire_on_commit=False).begin
 
     def migrate(self) -> None:
@@ -76,6 +80,12 @@ class Database:
         with self.begin() as session:
             rows = session.scalars(query.order_by(key).limit(limit + 1)).all()
         return Page(rows[:limit], str(getattr(rows[limit - 1], key.key)) if len(rows) > limit else None)
+
+
+def _as_outage(context: ExceptionContext) -> None:
+    """Make every lost connection an OperationalError, which callers try again. An idle timeout is not one itself."""
+    if context.is_disconnect and not context.is_pre_ping:
+        raise OperationalError(None, None, context.original_exception, connection_invalidated=True)
 
 
 def _prepare(connection: Any, record: object) -> None:

@@ -1,7 +1,7 @@
 """Data sets: a row in the database, and an Arrow file with a row per series."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 
-from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError
+from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError, StorageError, WordmeterError
 from wordmeter.series import Batch
 from wordmeter.series.arrow import from_table, to_table
 from wordmeter.store.database import Database, Page
@@ -50,18 +50,16 @@ class Datasets:
 
     def load(self, id: str) -> Batch:
         """Return all of a data set's series."""
-        row = self.get(id)
-        if not row.n_series:
-            raise InputError(f"Every series of data set {id} has been erased.")
-        with self._open(row) as reader:
+        with self._open(id) as (row, reader):
+            if not row.n_series:
+                raise InputError(f"Every series of data set {id} has been erased.")
             return from_table(reader.read_all())
 
     def series(self, id: str, limit: int, first: int) -> tuple[Batch | None, int]:
         """Return up to `limit` series from row `first` on, fewer if they are very long, and the number in all."""
-        row = self.get(id)
-        if first >= row.n_series:
-            return None, row.n_series
-        with self._open(row) as reader:
+        with self._open(id) as (row, reader):
+            if first >= row.n_series:
+                return None, row.n_series
             per_chunk = int(reader.schema.metadata[b"rows_per_chunk"])
             chunks = range(first // per_chunk, (min(first + limit, row.n_series) - 1) // per_chunk + 1)
             table = pa.Table.from_batches([reader.get_batch(chunk) for chunk in chunks[:2]])
@@ -86,16 +84,22 @@ class Datasets:
         """
         with self._database.begin() as session:
             ids = session.scalars(select(DatasetRow.id)).all()
-        erased = sum(self._erase_from(id, meter) for id in ids)
-        self._files.sweep()
+        erased = 0
+        failures: list[WordmeterError] = []
+        for id in ids:
+            try:
+                with suppress(NotFoundError):
+                    erased += self._erase_from(id, meter)
+            except WordmeterError as error:
+                failures.append(error)
+        if not self._files.sweep():
+            failures.append(StorageError("An old file could not be removed yet. Send the request again."))
+        if failures:
+            raise type(failures[0])(f"The erasure is not complete. {' '.join(map(str, failures))}")
         return erased
 
     def _erase_from(self, id: str, meter: str) -> int:
-        with self._database.begin() as session:
-            row = session.get(DatasetRow, id)
-        if not row:
-            return 0
-        with self._open(row) as reader:
+        with self._open(id) as (row, reader):
             table = reader.read_all()
         left = table
         if "group" in table.column_names:
@@ -130,12 +134,21 @@ class Datasets:
         return {"file": file, "n_series": len(table), "n_readings": n_readings}
 
     @contextmanager
-    def _open(self, row: DatasetRow) -> Iterator[pa.ipc.RecordBatchFileReader]:
-        try:
-            with self._files.read(row.file, f"data set {row.id}") as stream:
-                yield pa.ipc.open_file(stream)
-        except pa.ArrowInvalid:
-            raise DamagedError(f"The file of data set {row.id} is damaged. Restore it from a backup.") from None
+    def _open(self, id: str) -> Iterator[tuple[DatasetRow, pa.ipc.RecordBatchFileReader]]:
+        with ExitStack() as stack:
+            while True:
+                row = self.get(id)
+                try:
+                    stream = stack.enter_context(self._files.read(row.file, f"data set {id}"))
+                    break
+                except DamagedError:
+                    # An erasure may have replaced the file just now.
+                    if self.get(id).file == row.file:
+                        raise
+            try:
+                yield row, pa.ipc.open_file(stream)
+            except pa.ArrowInvalid:
+                raise DamagedError(f"The file of data set {id} is damaged. Restore it, or delete the set.") from None
 
 
 def no_dataset(id: str) -> NotFoundError:

@@ -8,6 +8,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO
 
 import fsspec
@@ -53,14 +54,20 @@ class Files:
     def write(self, file: str) -> Iterator[IO[bytes]]:
         """Open a draft for writing. Its bytes are durable once the block ends."""
         local = isinstance(self._system, LocalFileSystem)
-        with _as_storage_error("written"):
-            if local:
-                self._system.makedirs(os.path.dirname(self._path(file)), exist_ok=True)  # noqa: PTH120
-            with self._system.open(self._path(file), "wb") as stream:
-                yield stream
+        try:
+            with _as_storage_error("written"):
                 if local:
-                    stream.flush()
-                    os.fsync(stream.fileno())
+                    Path(self._path(file)).parent.mkdir(parents=True, exist_ok=True)
+                with self._system.open(self._path(file), "wb") as stream:
+                    yield stream
+                    if local:
+                        stream.flush()
+                        os.fsync(stream.fileno())
+        except StorageError:
+            # If this file has filled the disk, the database may not be able to record its failure until it is gone.
+            with suppress(StorageError):
+                self._remove(file)
+            raise
 
     @contextmanager
     def read(self, file: str, owner: str) -> Iterator[IO[bytes]]:
@@ -86,12 +93,12 @@ class Files:
         """Put a file on the loose list, in the transaction that drops its row. Sweep after the commit."""
         session.add(LooseFileRow(file=file, due=0))
 
-    def sweep(self) -> None:
-        """Remove the loose files that are due. Any that resist are tried again by the next sweep."""
+    def sweep(self) -> bool:
+        """Remove the loose files that are due, and return whether all went. The next sweep tries the rest again."""
         overdue = LooseFileRow.due < self._database.now
         with self._database.begin() as session:
             if not session.scalar(select(LooseFileRow.file).where(overdue).limit(1)):
-                return
+                return True
             # The write waits for any `keep` in flight, which then has the file, and shuts out later ones.
             files = session.scalars(
                 update(LooseFileRow).where(overdue).values(due=0).returning(LooseFileRow.file)
@@ -101,6 +108,8 @@ class Files:
                 self._remove(file)
                 with self._database.begin() as session:
                     session.execute(delete(LooseFileRow).filter_by(file=file))
+            return True
+        return False
 
     def _remove(self, file: str) -> None:
         with _as_storage_error("removed"), suppress(FileNotFoundError):

@@ -58,14 +58,14 @@ class Registry:
         with self._database.begin() as session:
             return _resolve(session, ref)
 
-    def load(self, version: VersionRow) -> tuple["Model", int]:
-        """Return a version's model, and the size of its file."""
+    def load(self, version: VersionRow) -> "Model":
+        """Return a version's model."""
         ref = f"{version.model}@{version.version}"
         with self._files.read(version.file, ref) as stream:
             content = stream.read()
         if hashlib.sha256(content).hexdigest() != version.checksum:
             raise DamagedError(f"The file of {ref} is damaged. Restore it from a backup, or train a new version.")
-        return load_model(content), len(content)
+        return load_model(content)
 
     def models(self, limit: int, cursor: str | None) -> Page[ModelSummary]:
         """List the names that have versions."""

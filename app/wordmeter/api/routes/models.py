@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Response
 from pydantic import Field
 
 from wordmeter.api.access import ANY_KEY, WRITE
@@ -67,12 +67,17 @@ def list_models(page: Paged, service: Served) -> Listing[ModelSummary]:
     return Listing[ModelSummary].model_validate(service.store.registry.models(page.limit, page.cursor))
 
 
-@router.get("/{ref}", dependencies=ANY_KEY)
-def get_version(ref: Ref, service: Served) -> VersionInFull:
+@router.get("/{ref}", response_model=VersionInFull, dependencies=ANY_KEY)
+async def get_version(ref: Ref, service: Served) -> Response:
     """Show a version's parameters and metrics, and what its symbols or classes mean."""
-    row = service.store.registry.resolve(ref)
-    meaning: Any = service.store.registry.load(row)[0].describe()
-    return VersionInFull(**dict(Version.model_validate(row)), meaning=meaning)
+
+    def work() -> Response:
+        row = service.store.registry.resolve(ref)
+        meaning: Any = service.store.registry.load(row).describe()
+        version = VersionInFull(**dict(Version.model_validate(row)), meaning=meaning)
+        return Response(version.model_dump_json(), media_type="application/json")
+
+    return await service.heavy(work)
 
 
 @router.delete("/{ref}", status_code=204, dependencies=WRITE)
@@ -87,12 +92,12 @@ def list_versions(name: Name, page: NumberPaged, service: Served) -> Listing[Ver
     return Listing[Version].model_validate(service.store.registry.versions(name, page.limit, int(page.cursor or 0)))
 
 
-@router.get("/{name}/versions/{version}", dependencies=ANY_KEY)
-def get_numbered_version(
+@router.get("/{name}/versions/{version}", response_model=VersionInFull, dependencies=ANY_KEY)
+async def get_numbered_version(
     name: Name, version: Annotated[Number, Path(openapi_examples=example(1))], service: Served
-) -> VersionInFull:
+) -> Response:
     """The same as `GET /v1/models/{name}@{version}`."""
-    return get_version(f"{name}@{version}", service)
+    return await get_version(f"{name}@{version}", service)
 
 
 @router.delete("/{name}/versions/{version}", status_code=204, dependencies=WRITE)
