@@ -186,3 +186,17 @@ def test_a_code_leads_back_to_its_cell_across_chunks():
     chunks = [pl.Series(random.integers(size, size=5000)).cast(pl.String) for size in (10, 3000, 50, 9000)]
     codes = np.concatenate([coder(chunk) for chunk in chunks])
     assert coder.texts().gather(codes).equals(pl.concat(chunks))
+
+
+@pytest.mark.parametrize(
+    ("time", "zone", "in_utc"),
+    [
+        ("{t}Z", None, True),
+        ("{unix}", None, True),
+        ("{t}", None, False),
+        ("{t}+01:00", None, False),
+        ("{t}Z", "UTC", False),
+    ],
+)
+def test_days_that_are_in_utc_for_want_of_a_zone_say_so(read, time, zone, in_utc):
+    assert read(lines("time,kwh", time + ",{v}"), timezone=zone)[0].in_utc is in_utc

@@ -196,7 +196,8 @@ def _series(document: dict[str, Any], options: ReadOptions, report: Report) -> B
     dates = parse_dates(pl.Series(stamps), options.dayfirst, report)
     for at in dates["clock"].is_null().arg_true().head(1):
         raise InputError(f"The timestamp {stamps[at]!r:.60} is not a date. Write it as 2024-01-31T18:30.")
-    return Batch.of(batch.at_times(to_dates(local_clock(dates, zone).to_numpy()), lengths), timezone=zone)
+    batch = batch.at_times(to_dates(local_clock(dates, zone).to_numpy()), lengths)
+    return replace(batch, timezone=zone, in_utc=zone is None and dates["offset"].eq_missing(0).all())
 
 
 def _records_table(records: list[Any]) -> Table:

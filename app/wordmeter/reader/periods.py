@@ -52,7 +52,9 @@ def read_periods(scan: Scan, options: ReadOptions, report: Report) -> Batch:
     else:
         batch, bounds = _regular(readings, grid, quantity, period, options, report)
     report.series_left_out = max(with_empty_ones - len(batch), 0)
-    batch = replace(batch, dated=readings.dated, unit=report.unit, timezone=report.timezone)
+    batch = replace(
+        batch, dated=readings.dated, unit=report.unit, timezone=report.timezone, in_utc=readings.stamps.in_utc
+    )
     _count_meters(readings.meters, readings.meter_at(bounds)[has_reading(batch.values, batch.offsets)], report)
     return tag_series(batch, scan, report, readings.origins, bounds)
 
