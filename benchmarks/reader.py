@@ -6,17 +6,22 @@ peak memory is its own. It includes the libraries, which are warmed up on a smal
 
 import argparse
 import gzip
+import json
 import multiprocessing
+import re
 import resource
+import subprocess
 import tempfile
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from tests.servers import Site
 from wordmeter.errors import InputError
 
 STAMP_FORMAT = "%Y-%m-%d %H:%M:%S"
@@ -84,6 +89,25 @@ def measure(work, path: Path, small: Path):
     return wall, cpu, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3 * 1.024, max(waits), outcome
 
 
+def upload(path: Path, small: Path):
+    """Return the same for a data set made over HTTP, with the server's CPU and memory and its slowest health check."""
+    with closing(Site(path.parent)) as site, ThreadPoolExecutor(1) as pool:
+        api, waits = site.serve("--no-worker"), [0.0]
+        api.post("/v1/datasets", content=small.read_bytes()).raise_for_status()
+        wall, cpu = time.perf_counter(), sum(api.process.cpu_times()[:2])
+        command = ["curl", "-sS", "-X", "POST", "--upload-file", path, str(api.base_url.join("/v1/datasets"))]
+        reply = pool.submit(subprocess.check_output, command)
+        while wait([reply], timeout=0.1).not_done:
+            waits.append(api.get("/health/ready").elapsed.total_seconds())
+        wall, cpu = time.perf_counter() - wall, sum(api.process.cpu_times()[:2]) - cpu
+        peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{api.process.pid}/status").read_text())[1]) * 1.024e-3
+        return wall, cpu, peak, max(waits), f"{json.loads(reply.result())['n_series']:,} days"
+
+
+def show(title, wall, cpu, peak, longest_wait, outcome) -> None:
+    print(f"{title:34}{wall:8.2f}{cpu:8.2f}{peak:9.0f}{longest_wait * 1e3:9.0f}  {outcome}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=50_000_000)
@@ -109,8 +133,8 @@ def main() -> None:
         print(f"{'':34}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'wait ms':>9}")
         for title, work, path in cases:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                wall, cpu, peak, wait, outcome = pool.submit(measure, work, path, small).result()
-            print(f"{title:34}{wall:8.2f}{cpu:8.2f}{peak:9.0f}{wait * 1e3:9.0f}  {outcome}", flush=True)
+                show(title, *pool.submit(measure, work, path, small).result())
+        show("Upload over HTTP", *upload(large, small))
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ async def predict(ref: ClassifierRef, request: Request, service: Served) -> Resp
 class DecodeBody(Strict):
     """Words of one model."""
 
-    words: Annotated[Many[Annotated[str, Field(max_length=MAX_WORD_SIZE)]], Field(min_length=1, examples=[["abcdef"]])]
+    words: Annotated[Many[Annotated[str, Field(max_length=MAX_WORD_SIZE)]], Field(min_length=1, examples=[["abaaba"]])]
 
 
 class Decoded(Described):
