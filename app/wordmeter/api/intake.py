@@ -3,8 +3,10 @@
 import codecs
 import re
 import shutil
+import sys
 import tempfile
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, Generic, NamedTuple, TypeVar
@@ -77,9 +79,9 @@ class Intake(Generic[Options]):
         if not _is_series_body(media_type, head):
             allow_body(request.scope, service.settings.max_file_bytes)
             reading = reading.model_copy(update={"timezone": reading.timezone or timezone})
-            with service.room(), tempfile.NamedTemporaryFile(prefix="wordmeter-") as file:
+            with service.room(), _scratch_file() as (file, path):
                 await _spool(request, media_type, _rejoin(head, chunks), file)
-                return await service.compute(lambda: finish(_from_file(file, options, reading, service)), on_files=True)
+                return await service.compute(lambda: finish(_from_file(path, options, reading, service)), on_files=True)
 
         def parse(raw: bytes) -> Result:
             if unused := sorted(reading.model_fields_set - {"unit", "timezone"}):
@@ -140,6 +142,14 @@ async def _rejoin(head: bytes, chunks: AsyncIterator[bytes]) -> AsyncGenerator[b
         yield chunk
 
 
+@contextmanager
+def _scratch_file() -> Iterator[tuple[IO[bytes], Path]]:
+    """Yield a temporary file and a path that opens it. On Linux it has no name, so no crash leaves readings behind."""
+    nameless = sys.platform == "linux"
+    with tempfile.TemporaryFile() if nameless else tempfile.NamedTemporaryFile() as file:
+        yield file, Path(f"/proc/self/fd/{file.fileno()}" if nameless else file.name)
+
+
 async def _spool(request: Request, media_type: str, chunks: AsyncGenerator[bytes, None], file: IO[bytes]) -> None:
     """Stream the body, or the one file in a multipart body, to disk."""
     try:
@@ -159,8 +169,8 @@ async def _spool(request: Request, media_type: str, chunks: AsyncGenerator[bytes
         raise StorageError(f"The upload could not be written to disk: {error.strerror}.") from None
 
 
-def _from_file(file: IO[bytes], options: Options, reading: ReadOptions, service: Service) -> Received[Options]:
-    batch, report = read_file(Path(file.name), reading, max_bytes=service.settings.max_file_bytes)
+def _from_file(path: Path, options: Options, reading: ReadOptions, service: Service) -> Received[Options]:
+    batch, report = read_file(path, reading, max_bytes=service.settings.max_file_bytes)
     return Received(batch, options, report)
 
 

@@ -122,9 +122,7 @@ class GridModel(WordModel):
         """Return the middle of each reading of a single series, on the clock that `describe` uses."""
         timeline = self.timeline_
         if timeline.takes_as_bare(batch):
-            return (
-                timeline.shared if len(timeline.shared) else np.arange(len(batch.values), dtype=float)
-            ) + timeline.step / 2
+            return (timeline.shared if len(timeline.shared) else batch.index()) + timeline.step / 2
         return batch.elapsed() + timeline.step / 2
 
     def _max_value_intervals(self) -> int:

@@ -146,14 +146,17 @@ class Batch:
         """The series that each reading belongs to."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    def index(self) -> Floats:
+        """Return each reading's place in its series."""
+        return np.asarray(np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths), float)
+
     def clock_times(self) -> Floats:
         """Return each reading's time, in whichever form the batch holds it."""
         if self.times is not None:
             return self.times
-        index: Floats = np.arange(len(self.values), dtype=float) - np.repeat(self.offsets[:-1], self.lengths)
         if self.starts is None or self.step is None:
-            return index
-        return np.repeat(self.starts, self.lengths) + index * self.step
+            return self.index()
+        return np.repeat(self.starts, self.lengths) + self.index() * self.step
 
     def elapsed(self) -> Floats:
         """Return each reading's time as models see it. Dates count from their series' first midnight."""
