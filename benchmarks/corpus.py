@@ -37,6 +37,11 @@ def grid_inputs(folder: Path):
         "lcl, 500 days": lcl[::15][:500],
         "MoteStrain, 300 series": ucr(folder, "MoteStrain")[0][:300],
         "swiss, 5,000 days": swiss[:5000],
+        # The search's constants were chosen before these were added.
+        "CBF, 150 series": ucr(folder, "CBF")[0][:150],
+        "ElectricDevices, 200 series": ucr(folder, "ElectricDevices")[0][::80][:200],
+        "SwedishLeaf, 150 series": ucr(folder, "SwedishLeaf")[0][:150],
+        "TwoLeadECG, 200 series": ucr(folder, "TwoLeadECG")[0][:200],
     }
     bivariate = {
         "GunPoint, points 50-69": trivariate["GunPoint"][:, 50:70],

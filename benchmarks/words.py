@@ -15,12 +15,13 @@ from wordmeter import SAX, SAXO
 
 
 def compare(name, model, series, word_size):
+    # These steps learn nothing, so fitting them costs nothing.
     peer = make_pipeline(
         StandardScaler(),
         PiecewiseAggregateApproximation(window_size=None, output_size=word_size),
         SymbolicAggregateApproximation(n_bins=8, strategy="normal"),
-    ).fit(series)
-    ours, theirs = cpu_seconds(lambda: model.transform(series), lambda: peer.transform(series))
+    )
+    ours, theirs = cpu_seconds(lambda: model.transform(series), lambda: peer.fit_transform(series))
     row(name, f"{len(series):,}", f"{len(series) / ours:,.0f}", f"{len(series) / theirs:,.0f}", f"{theirs / ours:.1f}")
 
 
@@ -37,13 +38,14 @@ def main():
     # pyts refuses gaps and warns of constant series, so both sides get the days without them.
     days = np.concatenate([sgsc, corpus.days(folder, "swiss"), corpus.days(folder, "lcl")])
     days = days[np.ptp(days, axis=1) > 0]
-    long = corpus.ucr(folder, "MixedShapesSmallTrain")[0]
+    long = np.ascontiguousarray(corpus.ucr(folder, "MixedShapesSmallTrain")[0])
     header("Work", "Series", "Ours per second", "pyts's SAX per second", "Ratio")
     for series in (days[:1], days, np.tile(days, (10, 1))):
         compare("SAX, 48 points", SAX().fit(series), series, 8)
         compare("SAXO, 48 points", saxo, series, 8)
     for series in (long, np.tile(long, (10, 1))):
         compare("SAX, 1,024 points", SAX(32).fit(series), series, 32)
+    compare("The same, stored by columns", SAX(32).fit(long), np.asfortranarray(long), 32)
 
 
 if __name__ == "__main__":

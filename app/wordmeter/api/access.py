@@ -3,23 +3,18 @@
 import ipaddress
 import math
 import time
-from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from cachetools import TTLCache
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
 
 from wordmeter.errors import ForbiddenError, UnknownCallerError
 from wordmeter.settings import FRESH_SECONDS, Scope
 from wordmeter.store.keys import Keys
 
 MAX_FRESH_KEYS = 10_000
-
-bearer = HTTPBearer(
-    auto_error=False, description="A key from `wordmeter keys create`. None is needed until one is made."
-)
 
 
 def is_loopback(host: str | None) -> bool:
@@ -71,13 +66,17 @@ def _check_local(request: Request) -> None:
         raise ForbiddenError("Requests from another site's page are refused.")
 
 
-def needs(scope: Scope | None) -> Any:
-    """Return a route's `dependencies` for callers with a scope."""
+class Needs(HTTPBearer):
+    """A route's demand for a scope. It is the bearer scheme too, since each dependency adds to a request's cost."""
 
-    async def check(request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]) -> None:
-        await request.app.state.access.check(request, given and given.credentials, scope)
+    def __init__(self, scope: Scope | None) -> None:
+        description = "A key from `wordmeter keys create`. None is needed until one is made."
+        super().__init__(scheme_name="key", description=description, auto_error=False)
+        self._scope = scope
 
-    return [Depends(check)]
+    async def __call__(self, request: Request) -> None:
+        given = await super().__call__(request)
+        await request.app.state.access.check(request, given and given.credentials, self._scope)
 
 
-ANY_KEY, USE, READ, WRITE = needs(None), needs("use"), needs("read"), needs("write")
+ANY_KEY, USE, READ, WRITE = ([Depends(Needs(scope))] for scope in (None, "use", "read", "write"))

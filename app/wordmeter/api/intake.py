@@ -21,7 +21,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from wordmeter.api.arrow import ARROW, compressed_bytes, holds_series, parse_arrow
 from wordmeter.api.bodies import SeriesBody, parse_json
 from wordmeter.api.gate import allow_body
-from wordmeter.api.service import Service
+from wordmeter.api.service import Service, service_of
 from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.read import read_file
@@ -62,7 +62,7 @@ class Intake(Generic[Options]):
         quick: bool = True,
     ) -> Result:
         """Read the series and do the work: on the event loop if both are small and `quick`, else in a thread."""
-        service: Service = request.app.state.service
+        service = service_of(request)
         options, reading = self._query(request)
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         allow_body(request.scope, max(service.settings.max_file_bytes, service.settings.max_body_bytes))

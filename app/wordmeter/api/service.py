@@ -116,10 +116,15 @@ def _array_bytes(thing: object) -> int:
     return _array_bytes(vars(thing)) if hasattr(thing, "__dict__") and not isinstance(thing, type) else 0
 
 
-async def service_of(request: Request) -> Service:
-    """Return the process's service."""
+def service_of(request: Request) -> Service:
+    """Return the process's service. The busiest routes call this, and spare themselves a dependency."""
     service: Service = request.app.state.service
     return service
 
 
-Served = Annotated[Service, Depends(service_of)]
+async def _served(request: Request) -> Service:
+    # FastAPI would send a plain function to a thread.
+    return service_of(request)
+
+
+Served = Annotated[Service, Depends(_served)]

@@ -10,7 +10,7 @@ from wordmeter.api.bodies import EncodeBody, Many, SaxBody, SaxOptions, Strict, 
 from wordmeter.api.explorer import ALSO_ARROW, ClassifierRef, Ref, takes
 from wordmeter.api.intake import Intake, Received
 from wordmeter.api.replies import ModelWords, Predictions, Words, provenance, reply, words_of
-from wordmeter.api.service import Served
+from wordmeter.api.service import Served, service_of
 from wordmeter.hcw import HCW
 from wordmeter.meaning import Described
 from wordmeter.sax.paa import gaussian_breakpoints, sax_symbols
@@ -51,9 +51,9 @@ async def sax(request: Request) -> Response:
     responses=ALSO_ARROW,
     openapi_extra=takes(MODEL_INTAKE, ONE_DAY),
 )
-async def encode(ref: Ref, request: Request, service: Served) -> Response:
+async def encode(ref: Ref, request: Request) -> Response:
     """Turn each series into a model's word."""
-    loaded = await service.load(ref)
+    loaded = await service_of(request).load(ref)
     model = loaded.as_a(WordModel, "make words")
 
     def work(received: Received[WordOptions]) -> Response:
@@ -69,9 +69,9 @@ async def encode(ref: Ref, request: Request, service: Served) -> Response:
     responses=ALSO_ARROW,
     openapi_extra=takes(MODEL_INTAKE, ONE_DAY),
 )
-async def predict(ref: ClassifierRef, request: Request, service: Served) -> Response:
+async def predict(ref: ClassifierRef, request: Request) -> Response:
     """Give each series a class, with the probability of every class."""
-    loaded = await service.load(ref)
+    loaded = await service_of(request).load(ref)
     model = loaded.as_a(HCW, "classify")
 
     def work(received: Received[WordOptions]) -> Response:
