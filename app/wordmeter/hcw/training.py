@@ -1,6 +1,8 @@
 """Train the members and their fusion. Only `HCW.fit` imports this module, and with it torch."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +19,7 @@ from wordmeter.hcw.hmm import learn_hmms
 from wordmeter.hcw.lesson import Learned, Lesson
 from wordmeter.hcw.members import MEMBERS
 from wordmeter.hcw.pruning import survivors
-from wordmeter.hcw.ridge import learn_ridge
+from wordmeter.hcw.ridge import LARGE, learn_ridge
 from wordmeter.hcw.signals import Signals
 from wordmeter.hcw.stacking import learn_stack
 
@@ -38,6 +40,17 @@ def runs_beside_cpu(device: torch.device) -> bool:
     return device.type != "cpu"
 
 
+@contextmanager
+def _threads(wanted: bool) -> Iterator[None]:
+    """Keep torch to one thread unless more are wanted. On a busy machine, small steps mostly wait for the others."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if wanted else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Progress) -> State:
     """Return the learned parts of a model's state."""
     device, sizes = choose_device(params["device"]), PRESETS[params["preset"]]
@@ -55,7 +68,7 @@ def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Pr
             return learn_hmms(table, lesson, rng)
         if name == "trees":
             return learn_forest(table, lesson, sizes.trees, rng)
-        with torch.enable_grad():
+        with torch.enable_grad(), _threads(name != "cvaewd" and len(table) > LARGE):
             on_device = torch.from_numpy(table).to(device)
             if name != "cvaewd":
                 return learn_ridge(on_device, lesson)
