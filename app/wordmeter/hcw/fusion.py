@@ -133,7 +133,7 @@ def _svm_weights(evidence: Floats, labels: Ints, rivals: Ints, worth: Floats) ->
     weights = blend * worth + FREEDOM * np.array(changes)
     useful = weights > 0
     if not useful.any():
-        return worth / worth.sum()
+        return np.asarray(worth / worth.sum())
     if not useful.all():
         # Turning a member's advice around rarely holds on new data, so the others are weighed again without it.
         weights[useful], weights[~useful] = _svm_weights(evidence[..., useful], labels, rivals, worth[useful]), 0
