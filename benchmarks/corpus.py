@@ -21,16 +21,7 @@ def days(folder: Path, name: str):
 def grid_inputs(folder: Path):
     """Return the inputs on which our search meets Khiops, as name -> (series, variables)."""
     swiss, sgsc, lcl = (days(folder, name) for name in ("swiss", "sgsc", "lcl"))
-    names = [
-        "GunPoint",
-        "ECG200",
-        "ItalyPowerDemand",
-        "ArrowHead",
-        "Beef",
-        "FaceFour",
-        "Lightning7",
-        "OSULeaf",
-    ]
+    names = ["GunPoint", "ECG200", "ItalyPowerDemand", "ArrowHead", "Beef", "FaceFour", "Lightning7", "OSULeaf"]
     trivariate = {name: ucr(folder, name)[0] for name in names} | {
         "swiss, 1,000 days": swiss[:1000],
         "sgsc, 1,000 days": sgsc[::29][:1000],

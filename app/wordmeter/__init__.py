@@ -13,14 +13,7 @@ if TYPE_CHECKING:
 __all__ = ["HCW", "SAX", "SAXO", "Batch", "Hybrid", "read_series"]
 
 # Each name is imported on first use, so that the command line starts without numba and scikit-learn.
-_HOMES = {
-    "HCW": "hcw",
-    "read_series": "reader.read",
-    "SAX": "sax",
-    "SAXO": "saxo",
-    "Hybrid": "saxo",
-    "Batch": "series",
-}
+_HOMES = {"HCW": "hcw", "read_series": "reader.read", "SAX": "sax", "SAXO": "saxo", "Hybrid": "saxo", "Batch": "series"}
 
 
 def __getattr__(name: str) -> object:

@@ -100,13 +100,7 @@ def read_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--report", is_flag=True, help="Say on standard error, as JSON, how the file was read.")
 @read_options
 def sax(
-    file: Path,
-    word_size: int,
-    alphabet_size: int,
-    normalize: Any,
-    breakpoints: Any,
-    report: bool,
-    **reading: Any,
+    file: Path, word_size: int, alphabet_size: int, normalize: Any, breakpoints: Any, report: bool, **reading: Any
 ) -> None:
     """Print the SAX word of each series in FILE as CSV, with no server."""
     from wordmeter.reader.read import read_file

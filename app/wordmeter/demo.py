@@ -30,12 +30,7 @@ def submit_demo(store: Store) -> list[JobRow]:
                 store.jobs.cancel(name)
             with suppress(NotFoundError):
                 store.jobs.delete(name)
-            request = {
-                "model": name,
-                "kind": kind,
-                "dataset": DEMO,
-                "params": KINDS[kind](**params).checked_params(),
-            }
+            request = {"model": name, "kind": kind, "dataset": DEMO, "params": KINDS[kind](**params).checked_params()}
             jobs.append(store.jobs.submit("train", request, id=name))
     return jobs
 

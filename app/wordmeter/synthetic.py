@@ -23,10 +23,7 @@ def household_days(n_homes: int = 60, n_days: int = 28, seed: int = 0) -> Batch:
         days = np.full((n_days, 48), rng.lognormal(np.log(0.07), 0.4))
         size = rng.lognormal(0, 0.35) * (rng.random((n_days, 1)) > AWAY_SHARE)
         for hour, width, height in ROUTINES[routine]:
-            centres, heights = (
-                rng.normal(hour, 0.5, (n_days, 1)),
-                rng.lognormal(np.log(height), 0.3, (n_days, 1)),
-            )
+            centres, heights = (rng.normal(hour, 0.5, (n_days, 1)), rng.lognormal(np.log(height), 0.3, (n_days, 1)))
             days += size * heights * np.exp(-(((hours - centres) / width) ** 2) / 2)
         homes.append(days * rng.lognormal(0, 0.25, days.shape))
     dates = FIRST_DAY + np.arange(n_days)

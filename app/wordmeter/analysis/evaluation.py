@@ -100,10 +100,7 @@ def split(batch: Batch, random_state: int) -> tuple[NDArray[Any], Ints, Ints]:
     rows = np.flatnonzero(batch.labels != "")
     classes = np.unique(batch.labels[rows], return_inverse=True)[1]
     _, first, groups, sizes = np.unique(
-        rows if batch.groups is None else batch.groups[rows],
-        return_index=True,
-        return_inverse=True,
-        return_counts=True,
+        rows if batch.groups is None else batch.groups[rows], return_index=True, return_inverse=True, return_counts=True
     )
     order, tested = np.random.default_rng(random_state).permutation(len(sizes)), np.zeros(len(sizes), bool)
     for label in np.unique(classes):

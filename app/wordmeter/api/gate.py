@@ -87,11 +87,5 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     if n_series := scope.get("n_series"):
         SERIES.labels(route).inc(n_series)
     if status >= 400 or not route.startswith(("/health", "/metrics")):
-        fields = {
-            "method": method,
-            "route": route,
-            "status": status,
-            "series": n_series,
-            "ms": round(seconds * 1e3, 2),
-        }
+        fields = {"method": method, "route": route, "status": status, "series": n_series, "ms": round(seconds * 1e3, 2)}
         log.info("request", extra={"fields": fields})

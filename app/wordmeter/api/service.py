@@ -72,9 +72,10 @@ class Service:
             self._models[version.file] = loaded
         return loaded
 
-    async def change_registry(self, change: Callable[..., None], *arguments: object) -> None:
-        """Make a change to versions or aliases, and let this process see it at once."""
-        await run_in_threadpool(change, *arguments)
+    async def change_registry(self, change: Callable[..., list[str] | None], *arguments: object) -> None:
+        """Change versions or aliases, and let this process see it at once. A change may return files to forget."""
+        for file in await run_in_threadpool(change, *arguments) or ():
+            self._models.pop(file, None)
         self._versions.clear()
 
     @contextmanager

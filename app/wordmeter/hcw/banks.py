@@ -50,10 +50,7 @@ class Family(NamedTuple):
         strides = np.where(views == SMOOTH, smoothing_radius(length), 1)
         widest = widest_dilation(length)
         dilations = strides * ((widest + 0.5) / strides) ** np.linspace(0, 1, n_blocks)
-        overhang, normalised = (
-            np.arange(n_blocks) // len(self.views) % 2,
-            rng.random(n_blocks) < NORMALISED_SHARE,
-        )
+        overhang, normalised = (np.arange(n_blocks) // len(self.views) % 2, rng.random(n_blocks) < NORMALISED_SHARE)
         return np.column_stack([views, np.minimum(dilations, widest), strides, overhang, normalised]).astype(np.int64)
 
 
@@ -68,12 +65,7 @@ def make_bank(plan: Any, weights: Any, thresholds: Any) -> Bank:
 
 
 def _with_thresholds(
-    respond: Callable[..., Singles],
-    examples: Views,
-    plan: Ints,
-    weights: Floats,
-    shares: Floats,
-    rng: Generator,
+    respond: Callable[..., Singles], examples: Views, plan: Ints, weights: Floats, shares: Floats, rng: Generator
 ) -> Bank:
     """Set each threshold at a quantile of its kernel's responses to a random example."""
     bank, thresholds = make_bank(plan, weights, shares), TIE_BREAK * rng.choice([-1, 1], shares.shape)
@@ -111,10 +103,7 @@ def draw_shapelets(examples: Views, plan: Ints, rng: Generator) -> Drawn:
     inside = lengths > 2 * reach
     firsts = examples.starts[sources] + rng.integers(np.where(inside, 0, -reach), lengths - reach * (1 + inside))
     points = firsts[:, None] + np.arange(TAPS)[:, None] * dilations[:, None]
-    weights, normalised = (
-        examples.table[plan[:, VIEW, None, None], points].astype(float),
-        plan[:, NORMALISED] == 1,
-    )
+    weights, normalised = (examples.table[plan[:, VIEW, None, None], points].astype(float), plan[:, NORMALISED] == 1)
     shapes = weights[normalised] - weights[normalised].mean(axis=1, keepdims=True)
     norms = np.linalg.norm(shapes, axis=1, keepdims=True)
     weights[normalised] = shapes / np.where(norms > FLAT, norms, np.inf)

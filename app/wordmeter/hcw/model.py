@@ -27,8 +27,7 @@ MAX_SERIES = 100_000
 EVERY_MEMBER = get_args(Name)
 
 Preset = Annotated[
-    Literal["default", "fast"],
-    Field(description="`fast` has smaller members, and predicts several times as fast."),
+    Literal["default", "fast"], Field(description="`fast` has smaller members, and predicts several times as fast.")
 ]
 Members = Annotated[
     tuple[Name, ...],
@@ -36,8 +35,7 @@ Members = Annotated[
     BeforeValidator(lambda names: tuple(names) if isinstance(names, list) else names),
 ]
 FusionMethod = Annotated[
-    Method,
-    Field(description="Stack the members with an SVM or a network, weigh them for each class, or average them."),
+    Method, Field(description="Stack the members with an SVM or a network, weigh them for each class, or average them.")
 ]
 LatentPenalty = Annotated[
     Literal["wasserstein", "kl"],
@@ -47,11 +45,7 @@ Dropout = Annotated[float, Field(ge=0, le=0.9, description="The share of units i
 L2 = Annotated[float, Field(ge=0, le=1, description="The penalty on the squared weights of CVAEWD's head.")]
 Pruning = Annotated[
     float,
-    Field(
-        ge=0,
-        le=0.5,
-        description="The share of each class to leave out of training: the least typical, by LSH.",
-    ),
+    Field(ge=0, le=0.5, description="The share of each class to leave out of training: the least typical, by LSH."),
 ]
 Device = Annotated[
     Literal["auto", "cpu", "cuda"],

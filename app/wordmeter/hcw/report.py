@@ -66,10 +66,7 @@ def validation(probabilities: Floats, labels: Ints) -> State:
     """Return the confusion matrix and each class's ROC curve."""
     size = probabilities.shape[1]
     confusion = np.bincount(labels * size + probabilities.argmax(axis=1), minlength=size**2).reshape(size, size)
-    return {
-        "confusion": confusion,
-        "roc": [_roc(labels == label, probabilities[:, label]) for label in range(size)],
-    }
+    return {"confusion": confusion, "roc": [_roc(labels == label, probabilities[:, label]) for label in range(size)]}
 
 
 def _roc(truth: Any, scores: Floats) -> State:

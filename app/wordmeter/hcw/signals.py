@@ -100,13 +100,7 @@ def has_readings(batch: Batch) -> Mask:
 
 @kernel
 def _prepare(
-    values: Floats,
-    times: Floats,
-    offsets: Ints,
-    spans: Floats,
-    new_offsets: Ints,
-    mean: float,
-    deviation: float,
+    values: Floats, times: Floats, offsets: Ints, spans: Floats, new_offsets: Ints, mean: float, deviation: float
 ) -> Singles:
     """Scale each series, and read it off at even times, along straight lines between its readings."""
     prepared = np.zeros(new_offsets[-1], np.float32)

@@ -50,11 +50,7 @@ def _fill(values: Singles, orders: Ints, radius: int, views: Views) -> None:
     table, first = views.table, 0
     for row in range(len(views.starts)):
         start, length = views.starts[row], views.lengths[row]
-        series, order, sums = (
-            values[first : first + length],
-            orders[first : first + length],
-            np.zeros(length + 1),
-        )
+        series, order, sums = (values[first : first + length], orders[first : first + length], np.zeros(length + 1))
         for point in range(length):
             slope = series[point] - series[max(point - 1, 0)]
             sums[point + 1] = sums[point] + series[point]

@@ -16,12 +16,7 @@ def warm_up() -> None:
     batch, tables = as_batch(np.eye(2)), {member.reads for member in MEMBERS.values()}
     signals = Preparer.learn(batch).apply(batch)
     _, features = learn_features(signals, tables, PRESETS["fast"], np.random.default_rng(0))
-    one_state = {
-        "starts": [[1]],
-        "transitions": [[[1]]],
-        "means": np.zeros((1, 3, 1)),
-        "variances": np.ones((1, 3, 1)),
-    }
+    one_state = {"starts": [[1]], "transitions": [[[1]]], "means": np.zeros((1, 3, 1)), "variances": np.ones((1, 3, 1))}
     HmmScorer(one_state | {"scales": 1.0})(features["frames"])
     Layers([layer(features["sample"], [0, 0])])(features["sample"])
     ForestScorer({"roots": [~0], "links": np.empty((0, 3)), "thresholds": [], "n_classes": 1})(features["quantiles"])

@@ -18,12 +18,7 @@ INK, ACCENT, FAINT = "#1d2733", "#d1495b", "#66717e"
 WIDTH, HEIGHT, DPI = 11, 5.6, 110
 HOUR = 3600
 LARGEST = 1e100
-TIME_LABELS = {
-    "index": "Reading number",
-    "number": "Time",
-    "date": "Time of day",
-    "share": "Share of the series",
-}
+TIME_LABELS = {"index": "Reading number", "number": "Time", "date": "Time of day", "share": "Share of the series"}
 
 
 def new_figure(title: str, subtitle: str) -> Figure:
@@ -71,10 +66,7 @@ class ValueScale:
 
     def edges(self, position: Position) -> Floats:
         """Return the edges of a position's value intervals. The open ones close where its letters thin out."""
-        ends = [
-            *position.value_bounds,
-            *(end for letter in position.letters for end in (letter.low, letter.high)),
-        ]
+        ends = [*position.value_bounds, *(end for letter in position.letters for end in (letter.low, letter.high))]
         room = (self.high - self.low) / 100
         return np.clip([min(ends) - room, *position.value_bounds, max(ends) + room], self.low, self.high)
 

@@ -64,8 +64,7 @@ def plot_training(model: HCW) -> Figure:
     if (curves := report.curves) is None:
         raise NotFoundError("This model has no training curves, because cvaewd is not one of its members.")
     figure = new_figure(
-        "How the CVAEWD member learned",
-        "A held-out loss that climbs while the training loss falls is overfitting.",
+        "How the CVAEWD member learned", "A held-out loss that climbs while the training loss falls is overfitting."
     )
     loss, accuracy = figure.subplots(1, 2)
     for axes, name, taught, held in (

@@ -33,10 +33,7 @@ def plot_word(model: WordModel, X: SeriesLike) -> Figure:
     chosen = [
         (at, at.letters[symbol]) for at, symbol in zip(meaning.positions, symbols[0], strict=True) if symbol != GAP
     ]
-    extent = [
-        *values[~np.isnan(values)],
-        *(end for _, letter in chosen for end in (letter.low, letter.high)),
-    ] or [0]
+    extent = [*values[~np.isnan(values)], *(end for _, letter in chosen for end in (letter.low, letter.high))] or [0]
     room = (max(extent) - min(extent)) / 12
     scale = ValueScale(meaning, max(min(extent) - room, 0 if min(extent) >= 0 else -np.inf), max(extent) + room)
 
@@ -122,13 +119,7 @@ def plot_model(model: WordModel) -> Figure:
                 text = f"{letter.letter}  {letter.mean:.3g}" if width > NOTE_WIDTH else letter.letter
                 ink = "white" if norm(letter.mean) > 0.65 else INK
                 axes.text(
-                    sum(span) / 2,
-                    top - letter.share / 2,
-                    text,
-                    ha="center",
-                    va="center_baseline",
-                    size=8,
-                    color=ink,
+                    sum(span) / 2, top - letter.share / 2, text, ha="center", va="center_baseline", size=8, color=ink
                 )
     time_axis(axes, meaning)
     axes.set(ylim=(0, 1), ylabel="Share of series")

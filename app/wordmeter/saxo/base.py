@@ -144,12 +144,6 @@ class GridModel(WordModel):
         timeline = self.timeline_
         spans = pairwise(timeline.starts(self.state_["time_bounds"]))
         return timeline.clock, [
-            Position(
-                start=start,
-                end=end,
-                span=timeline.span(start, end),
-                value_bounds=bounds.tolist(),
-                letters=own,
-            )
+            Position(start=start, end=end, span=timeline.span(start, end), value_bounds=bounds.tolist(), letters=own)
             for (start, end), bounds, own in zip(spans, value_bounds, letters, strict=True)
         ]

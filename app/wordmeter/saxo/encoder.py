@@ -130,14 +130,7 @@ def _exact_costs(tables: Tables, readings: Floats) -> tuple[int, Floats]:
 
 @kernel
 def encode_position(
-    tables: Tables,
-    values: Floats,
-    offsets: Ints,
-    edges: Ints,
-    position: int,
-    first: int,
-    stop: int,
-    out: Symbols,
+    tables: Tables, values: Floats, offsets: Ints, edges: Ints, position: int, first: int, stop: int, out: Symbols
 ) -> None:
     """Write one column of symbols, for the series from `first` up to `stop`."""
     n_intervals, depth = np.uint32(len(tables.bounds)), np.uint64(tables.depth)
@@ -166,14 +159,7 @@ def encode_position(
 
 @kernel
 def add_joining_costs(
-    tables: Tables,
-    values: Floats,
-    offsets: Ints,
-    edges: Ints,
-    position: int,
-    first: int,
-    stop: int,
-    out: Floats,
+    tables: Tables, values: Floats, offsets: Ints, edges: Ints, position: int, first: int, stop: int, out: Floats
 ) -> None:
     """Add to each series' total the whole rise in Eq. 1 when it joins its best cluster at this position."""
     n_series, m, n_letters = int(tables.n_series.sum()), tables.n_points.sum(), len(tables.n_series)

@@ -59,13 +59,7 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
     if "total" in names:
         fields["totals"] = table["total"].cast(pa.float64()).to_numpy()
     readings = values.cast(pa.float64(), safe=False).to_numpy()
-    batch = Batch(
-        readings,
-        offsets_of(lengths),
-        unit=notes.get("unit"),
-        timezone=timezone,
-        **fields,
-    )
+    batch = Batch(readings, offsets_of(lengths), unit=notes.get("unit"), timezone=timezone, **fields)
     if "timestamps" in names:
         stamps, counts = _flatten(table, "timestamps")
         return batch.at_times(_on_local_clock(stamps, timezone), counts)

@@ -102,13 +102,7 @@ class Batch:
             rows = [np.asarray(row) for row in timestamps]
             batch = batch.at_times(np.concatenate(rows) if rows else np.empty(0), [len(row) for row in rows])
         classes = None if labels is None else np.asarray(labels)
-        given = {
-            "ids": _text(ids),
-            "labels": classes,
-            "groups": _text(groups),
-            "unit": unit,
-            "timezone": timezone,
-        }
+        given = {"ids": _text(ids), "labels": classes, "groups": _text(groups), "unit": unit, "timezone": timezone}
         fields: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(batch, **fields) if fields else batch
 

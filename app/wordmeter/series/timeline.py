@@ -176,10 +176,7 @@ def _edges(times: Floats, offsets: Ints, bounds: Floats) -> Ints:
 def position_span(offsets: Ints, edges: Ints, row: int, position: int) -> tuple[np.uint64, np.uint64]:
     """Return where a series' readings in one position start and stop among the batch's values."""
     own, start, stop = min(row, len(edges) - 1), offsets[row], offsets[row + 1]
-    return (
-        np.uint64(min(start + edges[own, position], stop)),
-        np.uint64(min(start + edges[own, position + 1], stop)),
-    )
+    return (np.uint64(min(start + edges[own, position], stop)), np.uint64(min(start + edges[own, position + 1], stop)))
 
 
 def cut_out(batch: Batch, edges: Ints, position: int) -> Batch:

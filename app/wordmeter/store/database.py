@@ -43,10 +43,7 @@ class Database:
             self._migration_lock = "BEGIN IMMEDIATE"
         elif url.get_backend_name() in ("postgres", "postgresql"):
             url, self.insert = url.set(drivername="postgresql+psycopg"), postgresql.insert
-            clock, options = (
-                "CAST(extract(epoch FROM clock_timestamp()) AS double precision)",
-                POSTGRESQL_TIMEOUTS,
-            )
+            clock, options = ("CAST(extract(epoch FROM clock_timestamp()) AS double precision)", POSTGRESQL_TIMEOUTS)
             self._migration_lock = f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
         else:
             raise InputError(f"WORDMETER_DATABASE_URL must name PostgreSQL or SQLite, not {url.get_backend_name()}.")

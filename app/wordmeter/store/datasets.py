@@ -125,10 +125,7 @@ class Datasets:
         per_chunk = max(1, READINGS_PER_CHUNK * len(table) // max(n_readings, 1))
         table = table.replace_schema_metadata((table.schema.metadata or {}) | {b"rows_per_chunk": str(per_chunk)})
         options = pa.ipc.IpcWriteOptions(compression="lz4")
-        with (
-            self._files.write(file) as stream,
-            pa.ipc.new_file(stream, table.schema, options=options) as writer,
-        ):
+        with self._files.write(file) as stream, pa.ipc.new_file(stream, table.schema, options=options) as writer:
             for first in range(0, len(table), per_chunk):
                 writer.write_table(table.slice(first, per_chunk).combine_chunks())
         return {"file": file, "n_series": len(table), "n_readings": n_readings}

@@ -116,12 +116,7 @@ class Jobs:
     def claim(self, id: str) -> Lease | None:
         """Start an attempt, unless the job has gone to another worker or ended."""
         claim = update(JobRow).filter_by(id=id, status="queued").returning(JobRow)
-        values = {
-            "status": "running",
-            "attempt": JobRow.attempt + 1,
-            "due": self._lease_end,
-            "started_at": utc_now(),
-        }
+        values = {"status": "running", "attempt": JobRow.attempt + 1, "due": self._lease_end, "started_at": utc_now()}
         with self._database.begin() as session:
             job = session.scalar(claim.values(values))
         return Lease(job) if job else None

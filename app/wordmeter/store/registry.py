@@ -104,8 +104,8 @@ class Registry:
             if not session.scalar(delete(AliasRow).filter_by(model=name, alias=alias).returning(AliasRow.alias)):
                 raise NotFoundError(f"There is no alias {name}@{alias}.")
 
-    def delete(self, ref: str) -> None:
-        """Delete the version that `name@...` means, or all of a bare name's. None of them may have an alias."""
+    def delete(self, ref: str) -> list[str]:
+        """Delete the version that `name@...` means, or all of a bare name's, and return their files."""
         name, at, _ = ref.partition("@")
         with self._database.begin() as session:
             self._lock(session, name)
@@ -121,6 +121,7 @@ class Registry:
                 session.delete(version)
                 self._files.discard(session, version.file)
         self._files.sweep()
+        return [version.file for version in doomed]
 
     def _lock(self, session: Session, name: str, new_versions: int = 0) -> int:
         insert = self._database.insert(ModelRow).values(name=name, last_version=new_versions)

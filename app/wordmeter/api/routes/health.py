@@ -23,12 +23,7 @@ def ready(service: Served) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@router.get(
-    "/metrics",
-    dependencies=ANY_KEY,
-    response_class=Response,
-    responses={200: {"content": {"text/plain": {}}}},
-)
+@router.get("/metrics", dependencies=ANY_KEY, response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(service: Served) -> Response:
     """Report requests, series, queues and jobs for Prometheus."""
     return Response(exposition(service.store.jobs), media_type=CONTENT_TYPE_LATEST)

@@ -24,8 +24,7 @@ from wordmeter.store.tables import JobRow, Status
 router = APIRouter(prefix="/v1", tags=["Jobs"])
 
 IdempotencyKey = Annotated[
-    str | None,
-    Header(pattern=r"^[ -~]{1,200}$", description="Repeat it to get the same job, and not a second one."),
+    str | None, Header(pattern=r"^[ -~]{1,200}$", description="Repeat it to get the same job, and not a second one.")
 ]
 
 
@@ -45,9 +44,7 @@ Training = reduce(
 )
 TRAINING = {"kind": "saxo", "dataset": DEMO, "params": {"word_size": 8}}
 Evaluating = _with_params(
-    "Evaluate",
-    SAXO.params_model(),
-    random_state=(int, Field(0, ge=0, lt=2**63, description="The seed of the split.")),
+    "Evaluate", SAXO.params_model(), random_state=(int, Field(0, ge=0, lt=2**63, description="The seed of the split."))
 )
 
 
@@ -124,12 +121,7 @@ async def train(
     """Learn a new version of a model. The first version takes the alias `default`; later ones never move it."""
     request: dict[str, Any] = {"model": name} | BaseModel.model_dump(body)
     return await _start(
-        service,
-        response,
-        "train",
-        request,
-        idempotency_key,
-        KINDS[request["kind"]](**request["params"]).check,
+        service, response, "train", request, idempotency_key, KINDS[request["kind"]](**request["params"]).check
     )
 
 
@@ -143,12 +135,7 @@ async def evaluate(
     """Compare SAXO, SAX, Hybrid and two baselines on a labelled data set. The job's result has their scores."""
     request = BaseModel.model_dump(body)
     return await _start(
-        service,
-        response,
-        "evaluate",
-        request,
-        idempotency_key,
-        lambda batch: split(batch, request["random_state"]),
+        service, response, "evaluate", request, idempotency_key, lambda batch: split(batch, request["random_state"])
     )
 
 

@@ -62,10 +62,7 @@ async def plot_model(ref: Ref, options: Formatted, service: Served) -> Response:
 
 @router.get("/positions/{position}/plot")
 async def plot_alphabet(
-    ref: Ref,
-    position: Annotated[int, Path(ge=0, openapi_examples=example(0))],
-    options: Formatted,
-    service: Served,
+    ref: Ref, position: Annotated[int, Path(ge=0, openapi_examples=example(0))], options: Formatted, service: Served
 ) -> Response:
     """Draw the letters of one position, counted from 0."""
     model = (await service.load(ref)).as_a(WordModel, "make words")

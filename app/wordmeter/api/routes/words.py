@@ -37,19 +37,14 @@ async def sax(request: Request) -> Response:
         batch, options, _ = received
         breakpoints, normalizer = gaussian_breakpoints(options.alphabet_size), Normalizer(options.normalize)
         return reply(
-            request,
-            received,
-            words_of(request, sax_symbols(batch, options.word_size, breakpoints, normalizer)),
+            request, received, words_of(request, sax_symbols(batch, options.word_size, breakpoints, normalizer))
         )
 
     return await SAX_INTAKE.answer(request, work)
 
 
 @router.post(
-    "/models/{ref}/encode",
-    response_model=ModelWords,
-    responses=ALSO_ARROW,
-    openapi_extra=takes(MODEL_INTAKE, ONE_DAY),
+    "/models/{ref}/encode", response_model=ModelWords, responses=ALSO_ARROW, openapi_extra=takes(MODEL_INTAKE, ONE_DAY)
 )
 async def encode(ref: Ref, request: Request) -> Response:
     """Turn each series into a model's word."""
