@@ -6,8 +6,9 @@ import time
 from urllib.parse import urlsplit
 
 from cachetools import TTLCache
-from fastapi import Depends, Request
+from fastapi import Depends
 from fastapi.concurrency import run_in_threadpool
+from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
 
 from wordmeter.errors import ForbiddenError, UnknownCallerError
@@ -32,7 +33,7 @@ class Access:
         self._keys, self._required, self._asked = keys, False, -math.inf
         self._scopes: TTLCache[str, list[str]] = TTLCache(MAX_FRESH_KEYS, FRESH_SECONDS)
 
-    async def check(self, request: Request, key: str | None, scope: Scope | None) -> None:
+    async def check(self, request: HTTPConnection, key: str | None, scope: Scope | None) -> None:
         """Refuse a caller who lacks the scope. Without a scope, any valid key will do."""
         if not self._required and (now := time.monotonic()) - self._asked > FRESH_SECONDS:
             self._required, self._asked = await run_in_threadpool(self._keys.required) or self._required, now
@@ -50,7 +51,7 @@ class Access:
             raise ForbiddenError(f"This needs a key with the scope `{scope}`. Yours has: {', '.join(scopes)}.")
 
 
-def _check_local(request: Request) -> None:
+def _check_local(request: HTTPConnection) -> None:
     """Refuse other machines, and other sites' pages, which a browser lets reach loopback."""
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     try:
@@ -74,7 +75,7 @@ class Needs(HTTPBearer):
         super().__init__(scheme_name="key", description=description, auto_error=False)
         self._scope = scope
 
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HTTPConnection) -> None:
         given = await super().__call__(request)
         await request.app.state.access.check(request, given and given.credentials, self._scope)
 

@@ -105,7 +105,7 @@ class GridModel(WordModel):
             progress=lambda done, cost: progress(done * self.draft_share),
         )
         n_clusters, _, n_value_intervals = grid.counts.shape
-        state = scales_of(batch, normalizer) | {
+        state: State = scales_of(batch, normalizer) | {
             "time_bounds": grid.time_bounds,
             "metrics": {
                 "sampled_series": len(sample),
