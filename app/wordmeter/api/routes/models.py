@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Body, Path, Response
 from pydantic import Field
 
 from wordmeter.api.access import ANY_KEY, WRITE
@@ -50,7 +50,7 @@ class VersionInFull(Version):
 class AliasBody(Strict):
     """Where an alias points."""
 
-    version: Annotated[Number, Field(strict=True, examples=[1])]
+    version: Annotated[Number, Field(strict=True)]
 
 
 class Alias(Record):
@@ -116,7 +116,7 @@ def list_aliases(name: Name, page: Paged, service: Served) -> Listing[Alias]:
 async def set_alias(
     name: Name,
     alias: Annotated[str, Path(pattern=f"^{ALIAS}$", openapi_examples=example("stable"))],
-    body: AliasBody,
+    body: Annotated[AliasBody, Body(openapi_examples=example({"version": 1}))],
     service: Served,
 ) -> Alias:
     """Point an alias at a version. Moving `default` changes what the bare name means."""

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Body, Request, Response
 from pydantic import Field
 
 from wordmeter.api.access import USE
 from wordmeter.api.bodies import EncodeBody, Many, SaxBody, SaxOptions, Strict, WordOptions
-from wordmeter.api.explorer import ALSO_ARROW, ClassifierRef, Ref, takes
+from wordmeter.api.explorer import ALSO_ARROW, ClassifierRef, Ref, example, takes
 from wordmeter.api.intake import Intake, Received
 from wordmeter.api.replies import ModelWords, Predictions, Words, provenance, reply, words_of
 from wordmeter.api.service import Served, service_of
@@ -81,7 +81,7 @@ async def predict(ref: ClassifierRef, request: Request) -> Response:
 class DecodeBody(Strict):
     """Words of one model."""
 
-    words: Annotated[Many[Annotated[str, Field(max_length=MAX_WORD_SIZE)]], Field(min_length=1, examples=[["abaaba"]])]
+    words: Annotated[Many[Annotated[str, Field(max_length=MAX_WORD_SIZE)]], Field(min_length=1)]
 
 
 class Decoded(Described):
@@ -94,7 +94,9 @@ class Decoded(Described):
 
 
 @router.post("/models/{ref}/decode")
-async def decode(ref: Ref, body: DecodeBody, service: Served) -> Decoded:
+async def decode(
+    ref: Ref, body: Annotated[DecodeBody, Body(openapi_examples=example({"words": ["abaaba"]}))], service: Served
+) -> Decoded:
     """Turn words back into levels."""
     loaded = await service.load(ref)
     levels: Any = await service.heavy(loaded.as_a(WordModel, "make words").decode, body.words)
