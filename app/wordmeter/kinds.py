@@ -1,6 +1,5 @@
 """The kinds of model that the service can learn. A new kind is one class, and one entry here."""
 
-from wordmeter import hcw
 from wordmeter.estimator import Model
 from wordmeter.hcw import HCW
 from wordmeter.sax import SAX
@@ -14,7 +13,6 @@ def warm_up_serving() -> None:
     """Load, or compile, every kernel that using a model can need."""
     for model in KINDS.values():
         model.warm_up()
-    hcw.warm_up()
 
 
 def warm_up_learning() -> None:

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 
 from wordmeter.errors import InputError, TooLargeError
 from wordmeter.estimator import Model, Progress, RandomState, State, unwatched
-from wordmeter.hcw import report
+from wordmeter.hcw import report, warming
 from wordmeter.hcw.features import Extractor, in_chunks
 from wordmeter.hcw.fusion import Fusion, Method
 from wordmeter.hcw.labels import as_tags, class_array, read_lesson
@@ -92,6 +92,11 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         self.restore(state | {"domain": asdict(Domain.of(batch)), "preparer": asdict(preparer), "classes": classes})
         progress(1.0)
         return self
+
+    @classmethod
+    def warm_up(cls) -> None:
+        """Load, or compile, every kernel that predicting can need."""
+        warming.warm_up()
 
     def restore(self, state: State) -> Self:
         """Take on what `fit` learned, here or elsewhere."""

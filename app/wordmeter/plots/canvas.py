@@ -13,10 +13,10 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
 from wordmeter.meaning import Letter, Meaning, Position
 from wordmeter.series.timeline import clock_time
+from wordmeter.series.units import SECONDS_PER_HOUR
 
 INK, ACCENT, FAINT = "#1d2733", "#d1495b", "#66717e"
 WIDTH, HEIGHT, DPI = 11, 5.6, 110
-HOUR = 3600
 LARGEST = 1e100
 TIME_LABELS = {"index": "Reading number", "number": "Time", "date": "Time of day", "share": "Share of the series"}
 
@@ -101,8 +101,10 @@ def time_axis(axes: Axes, meaning: Meaning) -> None:
     axes.set_xlim(start, end)
     axes.set_xlabel(TIME_LABELS[meaning.clock])
     if meaning.clock == "date":
-        hours = MaxNLocator(9, steps=[1, 1.2, 2, 2.4, 3, 6, 10]).tick_values(start / HOUR, end / HOUR)
-        axes.xaxis.set_major_locator(FixedLocator([hour * HOUR for hour in hours]))
+        hours = MaxNLocator(9, steps=[1, 1.2, 2, 2.4, 3, 6, 10]).tick_values(
+            start / SECONDS_PER_HOUR, end / SECONDS_PER_HOUR
+        )
+        axes.xaxis.set_major_locator(FixedLocator([hour * SECONDS_PER_HOUR for hour in hours]))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock_time(seconds)))
     elif meaning.clock == "share":
         axes.xaxis.set_major_formatter(PercentFormatter(1))

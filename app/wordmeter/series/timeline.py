@@ -12,6 +12,9 @@ from wordmeter.series.batch import SECONDS_PER_DAY, Batch, offsets_of
 # A timestamp may lie outside the learned span by this share of it. Further out, it is on some other time scale.
 MARGIN = 0.1
 NEARLY_ALL = 0.9
+# Together, training series may span this many times the longest one. Days that start on either side of midnight span
+# about twice a day, while parts of days, however short, still fit into one.
+MAX_SPREAD, MAX_DATED_SPREAD, MOST_OF_A_DAY = 10, 1.8, 0.8 * SECONDS_PER_DAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +141,9 @@ def check_overlap(batch: Batch) -> None:
     batch = _representative(batch)
     times = batch.elapsed()
     whole, longest = np.ptp(times), (times[batch.offsets[1:] - 1] - times[batch.offsets[:-1]]).max()
-    if batch.dated and whole > 1.8 * max(longest, 0.8 * SECONDS_PER_DAY):
+    if batch.dated and whole > MAX_DATED_SPREAD * max(longest, MOST_OF_A_DAY):
         raise InputError("The series start at different times of day. If they are local days in UTC, pass `timezone`.")
-    if not batch.dated and whole > 10 * longest > 0:
+    if not batch.dated and whole > MAX_SPREAD * longest > 0:
         raise InputError("The series' timestamps barely overlap. Count each from its own start, or send dates.")
 
 
