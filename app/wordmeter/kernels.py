@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Symbols = NDArray[np.uint8]
+Table = NDArray[np.float32]
+"""Readings by (series, slot), with NaN for a gap."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -70,7 +70,8 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
     def restore(self, state: State) -> Self:
         """Take on what `fit` learned, here or elsewhere."""
         self.normalizer_, self.timeline_ = Normalizer(**state["normalizer"]), Timeline(**state["timeline"])
-        self.__dict__.pop("_letter_means", None)
+        for derived in ("_letter_means", "slot_positions_"):
+            self.__dict__.pop(derived, None)
         self.alphabet_sizes_: Ints = self._restore(state)
         return super().restore(state)
 
@@ -107,6 +108,15 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
             unit=self.domain_.unit if self.normalizer_.mode == "none" else "standard deviations",
             positions=positions,
         )
+
+    @cached_property
+    def slot_positions_(self) -> Ints:
+        """The position that each column of `timeline_.table` belongs to."""
+        timeline, (clock, positions) = self.timeline_, self._positions()
+        middles = timeline.slot_times + timeline.step / 2
+        if clock == "share":
+            middles = (middles - timeline.start) / (timeline.end + timeline.step - timeline.start)
+        return np.searchsorted([position.end for position in positions[:-1]], middles, side="right")
 
     @property
     def structured_(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from wordmeter.errors import InputError
-from wordmeter.kernels import Floats, Ints, frozen, inlined, kernel
+from wordmeter.kernels import Floats, Ints, Table, frozen, inlined, kernel
 from wordmeter.series.batch import SECONDS_PER_DAY, Batch, offsets_of
 
 # A timestamp may lie outside the learned span by this share of it. Further out, it is on some other time scale.
@@ -15,6 +15,8 @@ NEARLY_ALL = 0.9
 # Together, training series may span this many times the longest one. Days that start on either side of midnight span
 # about twice a day, while parts of days, however short, still fit into one.
 MAX_SPREAD, MAX_DATED_SPREAD, MOST_OF_A_DAY = 10, 1.8, 0.8 * SECONDS_PER_DAY
+# A table's values stop here, so that sums of their squares fit in single precision.
+LARGEST = 1e15
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +117,38 @@ class Timeline:
         table[batch.rows[inside], columns[inside]] = batch.values[inside]
         return Batch(table.ravel(), np.arange(len(batch) + 1) * slots, ids=batch.ids, unit=batch.unit)
 
+    @property
+    def slot_times(self) -> Floats:
+        """The time of each column of `table`."""
+        if len(self.shared):
+            return self.shared
+        return self.start + self.step * np.arange(round((self.end - self.start) / self.step) + 1)
+
+    def table(self, batch: Batch) -> Table:
+        """Return the series side by side, each reading in its nearest slot, so that they can be compared.
+
+        Readings that share a slot are averaged, and those past the learned span are left out.
+        """
+        slots, first = self.slot_times, _representative(batch)
+        if self.takes_as_bare(batch):
+            self._check_lengths(batch)
+            aligned = (batch.lengths == len(slots)).all()
+        else:
+            self._check_times(first, first.elapsed())
+            aligned = len(first) == 1 and np.array_equal(first.elapsed(), slots)
+        if aligned:
+            return _single(batch.values).reshape(len(batch), -1)
+        if self.takes_as_bare(batch):
+            columns = batch.index().astype(np.int64)
+        else:
+            edges = np.r_[slots[0] - self.step / 2, (slots[1:] + slots[:-1]) / 2, slots[-1] + self.step / 2]
+            columns = edges.searchsorted(batch.elapsed(), side="right") - 1
+        kept = (columns >= 0) & (columns < len(slots)) & ~np.isnan(batch.values)
+        cells, size = (batch.rows * len(slots) + columns)[kept], len(batch) * len(slots)
+        with np.errstate(invalid="ignore"):
+            means = np.bincount(cells, batch.values[kept], size) / np.bincount(cells, minlength=size)
+        return _single(means).reshape(len(batch), -1)
+
     def starts(self, bounds: Floats) -> Floats:
         """Return the time at which each position starts, then the time at which the last one ends."""
         if self.clock == "index":
@@ -145,6 +179,10 @@ def check_overlap(batch: Batch) -> None:
         raise InputError("The series start at different times of day. If they are local days in UTC, pass `timezone`.")
     if not batch.dated and whole > MAX_SPREAD * longest > 0:
         raise InputError("The series' timestamps barely overlap. Count each from its own start, or send dates.")
+
+
+def _single(values: Floats) -> Table:
+    return np.clip(values, -LARGEST, LARGEST, out=np.empty(len(values), np.float32))
 
 
 def _representative(batch: Batch) -> Batch:
