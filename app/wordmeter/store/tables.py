@@ -77,8 +77,9 @@ class VersionRow(Base):
     kind: Mapped[str]
     params: Mapped[dict[str, Any]]
     metrics: Mapped[dict[str, Any]]
-    dataset: Mapped[str]
-    job: Mapped[str] = mapped_column(unique=True)
+    dataset: Mapped[str | None]
+    job: Mapped[str | None] = mapped_column(unique=True)
+    """An imported version has neither a data set nor a job."""
     file: Mapped[str]
     checksum: Mapped[str]
 
