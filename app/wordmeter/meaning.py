@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from wordmeter.kernels import Floats, Ints
+from wordmeter.kernels import Floats
 from wordmeter.words import LETTERS
 
 Clock = Literal["index", "number", "date", "share"]
@@ -58,25 +57,10 @@ class Meaning(Described):
     positions: list[Position]
 
 
-def make_letters(summaries: Floats, n_series: Ints, distributions: Floats | None = None) -> list[Letter]:
+def make_letters(summaries: Floats, shares: Floats, distributions: Floats | None = None) -> list[Letter]:
     """Describe a position's letters, given a row of each argument for each letter."""
-    shares = n_series / max(n_series.sum(), 1)
-    rows = [None] * len(shares) if distributions is None else distributions.tolist()
+    rows = [None] * len(summaries) if distributions is None else distributions.tolist()
     return [
         Letter(letter=LETTERS[symbol], share=shares[symbol], mean=mean, low=low, high=high, distribution=row)
         for symbol, ((mean, low, high), row) in enumerate(zip(summaries, rows, strict=True))
     ]
-
-
-def summary_of(values: Floats) -> Floats:
-    """Return the mean, first decile and last decile of some values."""
-    return np.array([(values / len(values)).sum(), *np.quantile(values, [0.1, 0.9], method="nearest")])
-
-
-def interval_summaries(values: Floats, bounds: Floats, side: Literal["left", "right"]) -> Floats:
-    """Summarise the values in each interval. An interval with none is summarised by its bounds."""
-    parts = bounds.searchsorted(values, side)
-    members = (values[parts == part] for part in range(len(bounds) + 1))
-    return np.array(
-        [summary_of(own if len(own) else bounds[max(part - 1, 0) : part + 1]) for part, own in enumerate(members)]
-    )

@@ -1,27 +1,41 @@
 """What the models that make words have in common."""
 
+import copy
+import math
 import warnings
 from abc import abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, ClassVar, Self, cast
 
 import numpy as np
 from pydantic import Field
 from sklearn.base import TransformerMixin
 
-from wordmeter.errors import NoStructureWarning
+from wordmeter.atypical.fleet import Baseline, squared_scores
+from wordmeter.distance import squared_distances
+from wordmeter.drift import Census, Drift, measure_drift
+from wordmeter.errors import InputError, NoStructureWarning, TooLargeError
 from wordmeter.estimator import Model, Progress, State, on_one_step, unwatched
-from wordmeter.kernels import Floats, Ints, Symbols
-from wordmeter.meaning import Clock, Meaning, Position
+from wordmeter.kernels import Floats, Ints, Symbols, frozen
+from wordmeter.meaning import Clock, Letter, Meaning, Position, make_letters
 from wordmeter.series import Batch, SeriesLike, as_batch
+from wordmeter.series.batch import require_readings
 from wordmeter.series.domain import Domain
-from wordmeter.series.moments import Normalization, Normalizer
+from wordmeter.series.moments import Normalization, Normalizer, levels
 from wordmeter.series.timeline import Timeline
+from wordmeter.sketch import Sketch
+from wordmeter.spread import share_kept
 from wordmeter.words import GAP, WordsLike, to_symbols, to_words
 
 MAX_WORD_SIZE = 4096
+# `distance_tables_` takes half a megabyte for each position.
+MAX_TABLED_POSITIONS = 512
+# Where series are very long, a sample still has this many.
+FEWEST_SERIES = 200
+# Series are laid side by side only if that takes at most this many slots for each of their readings.
+MAX_SLOTS_PER_READING = 20
 NO_STRUCTURE = "No structure was found: the series differ by no more than chance, so their words say nothing."
 
 Normalize = Annotated[
@@ -41,26 +55,51 @@ def scales_of(batch: Batch, normalizer: Normalizer) -> State:
 
 @dataclass(repr=False, eq=False)
 class WordModel(TransformerMixin, Model):  # type: ignore[misc]
-    """A scikit-learn transformer from series to rows of symbols."""
+    """A scikit-learn transformer from series to rows of symbols.
+
+    Beside the bounds of its kind, its state has three parts that updates add to: a sketch of each letter's values,
+    a census of letters and levels, and the baseline that atypical series are measured against.
+    """
+
+    survey_readings: ClassVar[int]
+    """The census and the baseline are taken on a sample of about this many readings."""
 
     def fit(self, X: SeriesLike, y: Any = None, *, progress: Progress = unwatched) -> Self:
         """Learn from a 2-D array, a list of series or a batch. Labels play no part."""
-        batch = as_batch(X)
+        # `check` has nothing left to convert in a batch that is on one step.
+        batch = on_one_step(as_batch(X))
         self.check(batch)
-        self.restore(self._learn(on_one_step(batch), progress))
+        self.restore(self._learn(batch, progress))._survey(batch)
         if not self.structured_:
             warnings.warn(NO_STRUCTURE, NoStructureWarning, stacklevel=2)
         return self
 
+    def _survey_sample(self, batch: Batch) -> Batch:
+        size = max(math.ceil(len(batch) * self.survey_readings / len(batch.values)), FEWEST_SERIES)
+        if size >= len(batch):
+            return batch
+        return batch.take(np.sort(np.random.default_rng(0).choice(len(batch), size, replace=False)))
+
+    def _survey(self, batch: Batch) -> None:
+        sample, timeline = self._survey_sample(batch), self.timeline_
+        weight, n_slots = len(batch) / len(sample), (timeline.end - timeline.start) / timeline.step
+        lined_up = len(timeline.shared) or n_slots <= MAX_SLOTS_PER_READING * batch.lengths.mean()
+        self.state_ = self.state_ | {
+            "unit": batch.unit,
+            "census": asdict(self._census(sample, self.encode(sample), weight)),
+            "baseline": asdict(Baseline.of(timeline.table(sample), weight)) if lined_up else None,
+        }
+
     @classmethod
     def warm_up(cls) -> None:
-        """Encode a series in each form that time can take, with a model made by hand."""
+        """Use a model made by hand on a series in each form that time can take."""
         stamps = np.array([[0, 1, 2, 4]], "datetime64[m]")
         bare, dated = as_batch([[0.0, 1.0, 2.0, np.nan]]), Batch.of([[0.0, 1.0, 2.0, 3.0]], timestamps=stamps)
         for batch, mode in product((bare, dated), ("series", "none")):
             model = cls._smallest(batch, scales_of(batch, Normalizer(cast("Normalization", mode))))
             model.domain_.out_of_range(model.accept(batch))
-            model.transform(batch)
+            model._survey(batch)
+            model.score_samples(batch)
 
     @classmethod
     @abstractmethod
@@ -70,9 +109,11 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
     def restore(self, state: State) -> Self:
         """Take on what `fit` learned, here or elsewhere."""
         self.normalizer_, self.timeline_ = Normalizer(**state["normalizer"]), Timeline(**state["timeline"])
-        for derived in ("_letter_means", "slot_positions_"):
+        for derived in ("_summaries", "_distances", "distance_tables_", "slot_positions_"):
             self.__dict__.pop(derived, None)
-        self.alphabet_sizes_: Ints = self._restore(state)
+        self.sketches_ = [Sketch(**sketch) for sketch in state["sketches"]]
+        self.alphabet_sizes_: Ints = np.array([len(sketch.slices) for sketch in self.sketches_])
+        self._restore(state)
         return super().restore(state)
 
     def transform(self, X: SeriesLike) -> Symbols:
@@ -85,15 +126,135 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
 
     def decode(self, words: WordsLike) -> Floats:
         """Return the mean value of each letter, on the model's scale, and NaN for `_`."""
-        return self._letter_means[np.arange(len(self._letter_means)), to_symbols(words, self.alphabet_sizes_)]
+        return np.asarray(self._look_up(words)[0])
+
+    def bands(self, words: WordsLike) -> tuple[Floats, Floats]:
+        """Return the first and last decile of each letter's values, laid out as `decode` lays out their mean."""
+        _, low, high = self._look_up(words)
+        return low, high
+
+    def _look_up(self, words: WordsLike) -> Floats:
+        self._require_fit()
+        symbols = to_symbols(words, self.alphabet_sizes_)
+        return self._summaries[:, np.arange(symbols.shape[-1]), symbols.view(np.int8)]
 
     @cached_property
-    def _letter_means(self) -> Floats:
-        positions = self.describe().positions
-        means = np.full((len(positions), GAP + 1), np.nan)
-        for row, position in zip(means, positions, strict=True):
-            row[: len(position.letters)] = [letter.mean for letter in position.letters]
-        return means
+    def _summaries(self) -> Floats:
+        """By (statistic, position, letter). `_` comes last, where its symbol points when it is read as signed."""
+        summaries = np.full((3, len(self.sketches_), self.alphabet_sizes_.max() + 1), np.nan)
+        for position, sketch in enumerate(self.sketches_):
+            summaries[:, position, : len(sketch.slices)] = sketch.summaries().T
+        return summaries
+
+    def distance(self, words: WordsLike, others: WordsLike) -> Floats:
+        """Return a metric between words, on the scale of the Euclidean distance between series. They broadcast.
+
+        It is `sqrt(sum(n * W2 ** 2))` over the positions, for a span of n readings and the Wasserstein-2 distance
+        between two letters' values. `_` is as far from a letter as the position's values are on the whole.
+        """
+        self._require_fit()
+        one, other = (to_symbols(given, self.alphabet_sizes_).view(np.int8) for given in (words, others))
+        return np.asarray(np.sqrt(self._distances[np.arange(one.shape[-1]), one, other].sum(axis=-1)))[()]
+
+    @cached_property
+    def distance_tables_(self) -> Floats:
+        """The terms of that sum, by (position, symbol, symbol), for all 256 symbols."""
+        if (n_positions := len(self.alphabet_sizes_)) > MAX_TABLED_POSITIONS:
+            raise TooLargeError(f"Words of over {MAX_TABLED_POSITIONS} letters are too long to search by.")
+        symbols, tables = np.r_[: self.alphabet_sizes_.max(), GAP], np.zeros((n_positions, GAP + 1, GAP + 1))
+        tables[:, symbols[:, None], symbols] = self._distances
+        return frozen(tables, np.float64)
+
+    @cached_property
+    def _distances(self) -> Floats:
+        timeline, (clock, positions), size = self.timeline_, self._positions(), self.alphabet_sizes_.max() + 1
+        per_reading = 1 / timeline.longest if clock == "share" else timeline.step
+        n_readings = np.array([position.end - position.start for position in positions]) / per_reading
+        return np.asarray(n_readings[:, None, None] * [squared_distances(own, size) for own in self.sketches_])
+
+    def score_samples(self, X: SeriesLike) -> Floats:
+        """Return minus how many deviations each series lies from those that the model learned. Higher is more typical.
+
+        About -1 is ordinary, with or without gaps. A series with no reading gets NaN.
+        """
+        traits = self.baseline_.standardized(self.timeline_.table(self.accept_readings(X)))
+        return -np.sqrt(squared_scores(traits))
+
+    @property
+    def baseline_(self) -> Baseline:
+        """What is usual for the model's series."""
+        self._require_fit()
+        if self.state_["baseline"] is None:
+            raise InputError(
+                "The model's series differ too much in length or in their times to be compared reading by reading. "
+                "Learn a model from series that cover the same span."
+            )
+        return Baseline.restore(self.state_["baseline"])
+
+    def accept_readings(self, X: SeriesLike) -> Batch:
+        """Return what `accept` does, in the training set's unit even if normalising makes the words blind to that."""
+        batch = self.accept(X)
+        return replace(self.domain_, unit=self.state_["unit"]).conform(batch)
+
+    def drift(self, X: SeriesLike) -> Drift:
+        """Say how far series have moved from the model's, and how far chance would move as many independent ones."""
+        batch = self.accept_readings(X)
+        return self._drift(self._census(batch, self.encode(batch)))
+
+    def _census(self, batch: Batch, symbols: Symbols, weight: float = 1.0) -> Census:
+        means = np.column_stack([self._levels(batch, Normalizer("none")), levels(batch).means])
+        return Census.of(symbols, int(self.alphabet_sizes_.max()), means, weight)
+
+    def _drift(self, new: Census) -> Drift:
+        if not new.levels.weight.any():
+            raise InputError("Every reading is missing, so there is nothing to compare with the model.")
+        old, spans = Census.restore(self.state_["census"]), [position.span for position in self._positions()[1]]
+        return measure_drift(old, new, spans, self.alphabet_sizes_.tolist(), self.state_["unit"])
+
+    def check_update(self, X: SeriesLike, forget: float = 0.0) -> Batch:
+        """Refuse, quickly and with the cause, what `updated` could not take in. Return the series as it takes them."""
+        if not 0 <= forget <= 1:
+            raise InputError(f"forget is {forget}, but must be a share from 0 to 1.")
+        batch = self.accept_readings(X)
+        require_readings(len(batch.values) - int(np.isnan(batch.values).sum()))
+        if self.state_["baseline"] is not None:
+            self.timeline_.edges(batch, np.empty(0))
+        if len(rows := self.domain_.out_of_range(batch)) > len(batch) / 2:
+            raise InputError(
+                f"{len(rows):,} of the {len(batch):,} series are far larger or smaller than any in training. "
+                "Check their unit, or learn a new model."
+            )
+        return batch
+
+    def updated(self, X: SeriesLike, forget: float = 0.0, *, progress: Progress = unwatched) -> Self:
+        """Return a model that has also counted these series, after forgetting a share of what it had counted.
+
+        Spans, value bounds, alphabets and the order of the letters stay, so each letter keeps its meaning.
+        """
+        batch = self.check_update(X, forget)
+        symbols, state = self.encode(batch), self.state_
+        census, metrics = self._census(batch, symbols), state.get("metrics", {})
+        drift = self._drift(census).model_dump(exclude={"positions"})
+        update = {"n_series": drift["n_series"], "forget": float(forget), "drift": drift}
+        changed = self._recount(batch, symbols, forget, progress) | {
+            "census": asdict(Census.restore(state["census"]).updated(census, forget)),
+            "baseline": state["baseline"] and asdict(self.baseline_.updated(self.timeline_.table(batch), forget)),
+            "metrics": metrics | {"n_updates": metrics.get("n_updates", 0) + 1, "update": update},
+        }
+        return copy.copy(self).restore(state | changed)
+
+    def partial_fit(self, X: SeriesLike, y: Any = None, *, forget: float = 0.0) -> Self:
+        """Do what `updated` does, in place. The first call is a `fit`, which settles the letters."""
+        return self.restore(self.updated(X, forget).state_) if hasattr(self, "state_") else self.fit(X)
+
+    def _recount(self, batch: Batch, symbols: Symbols, forget: float, progress: Progress) -> State:
+        """Return the parts of the state that describe the letters. Here, a letter's values are its spans' means."""
+        means, sketches = self._levels(batch, self.normalizer_), []
+        for sketch, letters, values in zip(self.sketches_, symbols.T, means.T, strict=True):
+            faded = sketch.scaled(share_kept(sketch.n_values, forget))
+            sketches.append(asdict(faded.plus(letters, values, self.state_["sample_share"])))
+            progress(len(sketches) / len(self.sketches_))
+        return {"sketches": sketches}
 
     def describe(self) -> Meaning:
         """Say what each letter means: its time span, its values and its share of the series."""
@@ -118,6 +279,11 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
             middles = (middles - timeline.start) / (timeline.end + timeline.step - timeline.start)
         return np.searchsorted([position.end for position in positions[:-1]], middles, side="right")
 
+    def _letters(self, position: int, distributions: Floats | None = None) -> list[Letter]:
+        return make_letters(
+            self.sketches_[position].summaries(), self.state_["census"]["shares"][position], distributions
+        )
+
     @property
     def structured_(self) -> bool:
         """Whether any position has more than one letter."""
@@ -132,11 +298,19 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
         """Return the middle of each reading of a single series, on the clock that `describe` uses."""
 
     @abstractmethod
-    def _learn(self, batch: Batch, progress: Progress) -> State: ...
+    def _learn(self, batch: Batch, progress: Progress) -> State:
+        """Return the bounds and `sketches`, with `sample_share`: the share of the readings that those have counted.
+
+        Updates weigh new series by that share, so that every series counts alike.
+        """
 
     @abstractmethod
-    def _restore(self, state: State) -> Ints:
-        """Set the fitted attributes, and return each position's number of letters."""
+    def _restore(self, state: State) -> None:
+        """Set the fitted attributes of this kind."""
+
+    @abstractmethod
+    def _levels(self, batch: Batch, normalizer: Normalizer) -> Floats:
+        """Return each series' mean at each position, or NaN for no reading."""
 
     @abstractmethod
     def _positions(self) -> tuple[Clock, list[Position]]: ...

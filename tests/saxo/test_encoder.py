@@ -5,18 +5,15 @@ from hypothesis import strategies as st
 
 from tests import naive
 from wordmeter.saxo.alphabet import Alphabet
-from wordmeter.saxo.encoder import add_joining_costs, encode_position, make_tables
+from wordmeter.saxo.encoder import encode_position, make_tables
 from wordmeter.series import as_batch
 
 
-def run(kernel, alphabet, series, out):
-    batch, tables = as_batch(series), make_tables(alphabet.value_bounds, alphabet.counts, alphabet.n_series)
-    kernel(tables, batch.values, batch.offsets, np.array([[0, 10**9]]), 0, 0, len(batch), out)
-    return out
-
-
 def encode(alphabet, series):
-    return run(encode_position, alphabet, series, np.zeros((len(series), 1), np.uint8))[:, 0]
+    batch, tables = as_batch(series), make_tables(alphabet.value_bounds, alphabet.counts, alphabet.n_series)
+    out = np.zeros((len(batch), 1), np.uint8)
+    encode_position(tables, batch.values, batch.offsets, np.array([[0, 10**9]]), 0, 0, len(batch), out)
+    return out[:, 0]
 
 
 @settings(max_examples=30)
@@ -38,7 +35,6 @@ def test_a_letter_is_the_cluster_that_eq1_prefers_after_really_merging(seed, n_l
         ]
     )
     assert rises[np.arange(len(new)), encode(alphabet, new)] == pytest.approx(rises.min(axis=1), abs=1e-9)
-    assert run(add_joining_costs, alphabet, new, np.zeros(len(new))) == pytest.approx(rises.min(axis=1), abs=1e-8)
 
 
 @pytest.mark.parametrize(("n_letters", "length"), [(2, 1), (26, 16), (32, 100), (40, 10), (8, 300)])
@@ -47,7 +43,7 @@ def test_the_tables_agree_with_plain_sums_of_logarithms(n_letters, length):
     bounds = np.sort(np.r_[rng.lognormal(0, 3, 20), 1, 1 + 1e-12, 1 + 2e-12])
     # Letters this alike make near ties common.
     counts = rng.multinomial(50_000 * length, np.full(24, 1 / 24), n_letters)
-    alphabet = Alphabet(bounds, counts, np.full(n_letters, 50_000), np.zeros((n_letters, 3)))
+    alphabet = Alphabet(bounds, counts, np.full(n_letters, 50_000), None)
     series = rng.choice(np.r_[bounds, rng.lognormal(0, 3, 50), -1e300, 1e300], (300, length))
 
     def cost(own, cells):

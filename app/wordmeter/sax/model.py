@@ -1,7 +1,6 @@
 """The SAX estimator."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Annotated, ClassVar, Literal
 
@@ -12,15 +11,16 @@ from scipy.special import ndtri
 
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, State
-from wordmeter.kernels import Floats, Ints, Symbols, frozen
-from wordmeter.meaning import Clock, Position, interval_summaries, make_letters
+from wordmeter.kernels import Floats, Symbols, frozen
+from wordmeter.meaning import Clock, Position
 from wordmeter.sax.paa import check_lengths, gaussian_breakpoints, paa, sax_symbols
 from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer
 from wordmeter.series.timeline import Timeline
+from wordmeter.sketch import MIDDLES, Sketch
 from wordmeter.word_model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
-from wordmeter.words import GAP, LETTERS, WordsLike, count_letters, to_symbols
+from wordmeter.words import GAP, LETTERS, WordsLike, to_symbols
 
 WordSize = Annotated[int, Field(ge=1, le=MAX_WORD_SIZE, description="The number of letters in a word.")]
 AlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The number of letters to choose from.")]
@@ -28,9 +28,6 @@ Breakpoints = Annotated[
     Literal["gaussian", "quantile"],
     Field(description="Cut a standard normal into equally likely letters, or the training set's own levels."),
 ]
-
-# The letters' shares are counted on a sample of about this many readings, so that fitting stays instant.
-SHARE_SAMPLE = 100_000
 
 
 @dataclass(repr=False, eq=False)
@@ -41,6 +38,8 @@ class SAX(WordModel):
     """
 
     kind: ClassVar[str] = "sax"
+    # A small sample keeps fitting instant.
+    survey_readings: ClassVar[int] = 100_000
 
     word_size: WordSize = 8
     alphabet_size: AlphabetSize = 8
@@ -82,30 +81,33 @@ class SAX(WordModel):
         normalizer = Normalizer.learn(self.normalize, batch)
         if self.breakpoints == "gaussian":
             breakpoints = gaussian_breakpoints(self.alphabet_size)
-            summaries = _gaussian_summaries(breakpoints)
+            guess = Sketch.guess(ndtri((np.arange(self.alphabet_size)[:, None] + MIDDLES) / self.alphabet_size))
         else:
             levels = paa(batch, self.word_size, normalizer)
             levels = levels[~np.isnan(levels)]
             require_readings(len(levels))
             breakpoints = frozen(np.quantile(levels, np.arange(1, self.alphabet_size) / self.alphabet_size), np.float64)
-            summaries = interval_summaries(levels, breakpoints, side="right")
-        size = math.ceil(len(batch) * min(1, SHARE_SAMPLE / len(batch.values)))
-        rows = np.random.default_rng(0).choice(len(batch), size, replace=False)
-        symbols = sax_symbols(batch.take(rows), self.word_size, breakpoints, normalizer)
+            guess = Sketch.between(breakpoints)
+        sample = self._survey_sample(batch)
+        symbols = sax_symbols(sample, self.word_size, breakpoints, normalizer)
+        sketches = map(guess.plus, symbols.T, paa(sample, self.word_size, normalizer).T)
         return scales_of(batch, normalizer) | {
             "breakpoints": breakpoints,
-            "summaries": summaries,
-            "usage": count_letters(symbols, self.alphabet_size),
+            "sketches": list(map(asdict, sketches)),
+            "sample_share": len(sample) / len(batch),
         }
 
     @classmethod
     def _smallest(cls, batch: Batch, scales: State) -> WordModel:
-        return cls().restore(scales | {"breakpoints": np.zeros(1), "usage": np.ones((1, 2))})
+        return cls().restore(scales | {"breakpoints": np.zeros(1), "sketches": [asdict(Sketch.between(np.zeros(1)))]})
 
-    def _restore(self, state: State) -> Ints:
+    def _restore(self, state: State) -> None:
         self.breakpoints_ = frozen(state["breakpoints"], np.float64)
-        word_size, alphabet_size = state["usage"].shape
-        return np.full(word_size, alphabet_size)
+
+    def check_update(self, X: SeriesLike, forget: float = 0.0) -> Batch:
+        """Also refuse series that are shorter than a word."""
+        check_lengths(batch := super().check_update(X, forget), len(self.alphabet_sizes_))
+        return batch
 
     def accept(self, X: SeriesLike) -> Batch:
         """Also give dated series the training set's slots, so that skipped readings do not shift the letters."""
@@ -114,23 +116,17 @@ class SAX(WordModel):
     def encode(self, batch: Batch) -> Symbols:
         return sax_symbols(batch, len(self.alphabet_sizes_), self.breakpoints_, self.normalizer_)
 
+    def _levels(self, batch: Batch, normalizer: Normalizer) -> Floats:
+        return paa(batch, len(self.alphabet_sizes_), normalizer)
+
     def _positions(self) -> tuple[Clock, list[Position]]:
-        usage = self.state_["usage"]
         return "share", [
             Position(
                 start=start,
                 end=end,
                 span=f"{start:.1%} to {end:.1%} of the series",
                 value_bounds=self.breakpoints_.tolist(),
-                letters=make_letters(self.state_["summaries"], counts),
+                letters=self._letters(position),
             )
-            for (start, end), counts in zip(pairwise(np.linspace(0, 1, len(usage) + 1)), usage, strict=True)
+            for position, (start, end) in enumerate(pairwise(np.linspace(0, 1, len(self.alphabet_sizes_) + 1)))
         ]
-
-
-def _gaussian_summaries(breakpoints: Floats) -> Floats:
-    """Return the mean, first decile and last decile of a standard normal within each letter."""
-    size = len(breakpoints) + 1
-    density = np.r_[0, np.exp(-(breakpoints**2) / 2) / np.sqrt(2 * np.pi), 0]
-    deciles = ndtri((np.arange(size)[:, None] + [0.1, 0.9]) / size)
-    return np.column_stack([-np.diff(density) * size, deciles])

@@ -5,13 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from wordmeter.kernels import Floats, Ints
-from wordmeter.meaning import Letter, make_letters, summary_of
+from wordmeter.kernels import Floats, Ints, Symbols
 from wordmeter.modl import Grid, cocluster
 from wordmeter.modl.points import bounds_between
 from wordmeter.series import Batch
 from wordmeter.series.batch import offsets_of
 from wordmeter.series.moments import levels
+from wordmeter.sketch import N_SLICES, Sketch
+from wordmeter.spread import share_kept
+from wordmeter.words import GAP
 
 # Naming a series' cluster costs about as much as one of its points can save. With fewer points than this per
 # series, a bivariate grid therefore finds few letters or none, however much the series differ.
@@ -23,31 +25,37 @@ class Alphabet:
     """Clusters of series, in order of their mean, each with its distribution over the value intervals."""
 
     value_bounds: Floats
-    counts: Ints
-    """Points by (letter, value interval)."""
-    n_series: Ints
-    summaries: Floats
-    """The mean, first decile and last decile of each letter's values."""
+    counts: Floats
+    """Points by (letter, value interval). Updates leave fractions."""
+    n_series: Floats
+    sketch: Sketch
 
     @classmethod
     def of(cls, part: Batch, labels: Ints, value_bounds: Floats) -> Self:
         """Make a letter of each cluster. Series with no reading have the label -1."""
-        seen = ~np.isnan(part.values)
-        values, clusters = part.values[seen], np.repeat(labels, part.lengths)[seen]
-        used, n_series = np.unique(labels[labels >= 0], return_counts=True)
-        members = [values[clusters == cluster] for cluster in used]
-        summaries = np.array([summary_of(own) for own in members])
-        width = len(value_bounds) + 1
-        counts = np.array([np.bincount(value_bounds.searchsorted(own), minlength=width) for own in members])
-        order = np.argsort(summaries[:, 0], kind="stable")
-        return cls(value_bounds, counts[order], n_series[order], summaries[order])
+        used = np.unique(labels[labels >= 0])
+        size, symbols = len(used), np.where(labels >= 0, used.searchsorted(labels), GAP).astype(np.uint8)
+        sketch = Sketch.guess(np.zeros((size, N_SLICES)))
+        own = cls(value_bounds, np.zeros((size, len(value_bounds) + 1)), np.zeros(size), sketch).updated(part, symbols)
+        order = np.argsort(own.sketch.means, kind="stable")
+        sketch = Sketch(own.sketch.n_values[order], own.sketch.slices[order])
+        return cls(value_bounds, own.counts[order], own.n_series[order], sketch)
 
     def __len__(self) -> int:
         return len(self.n_series)
 
-    def letters(self) -> list[Letter]:
-        """Say what each letter means."""
-        return make_letters(self.summaries, self.n_series, self.counts / self.counts.sum(axis=1, keepdims=True))
+    def updated(self, part: Batch, symbols: Symbols, forget: float = 0.0, weight: float = 1.0) -> Self:
+        """Forget a share of the counts, and count each series under its symbol."""
+        seen, kept = ~np.isnan(part.values), share_kept(self.n_series, forget)
+        values, letters = part.values[seen], np.repeat(symbols.astype(np.int64), part.lengths)[seen]
+        cells = letters * self.counts.shape[1] + self.value_bounds.searchsorted(values)
+        counts = np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
+        return type(self)(
+            self.value_bounds,
+            kept[:, None] * self.counts + weight * counts,
+            kept * self.n_series + weight * np.bincount(symbols[symbols != GAP], minlength=len(self)),
+            self.sketch.scaled(kept).plus(letters, values, weight),
+        )
 
 
 def letters_by_distribution(part: Batch, most: int, **search: Any) -> Alphabet:

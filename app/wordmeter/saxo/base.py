@@ -11,21 +11,19 @@ from pydantic import Field
 
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, RandomState, State
-from wordmeter.kernels import Floats, Ints
+from wordmeter.kernels import Floats, Ints, kernel, over_rows
 from wordmeter.meaning import Clock, Letter, Position
 from wordmeter.modl import Grid, cocluster
 from wordmeter.series import Batch
 from wordmeter.series.batch import require_readings
-from wordmeter.series.moments import Normalizer
-from wordmeter.series.timeline import Timeline, check_overlap
-from wordmeter.word_model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
+from wordmeter.series.moments import Normalizer, moments
+from wordmeter.series.timeline import Timeline, check_overlap, position_span
+from wordmeter.word_model import FEWEST_SERIES, MAX_WORD_SIZE, Normalize, WordModel, scales_of
 from wordmeter.words import LETTERS
 
 # The default sample holds at most this many readings and series, which bounds the time to learn.
 SAMPLE_POINTS = 500_000
 SAMPLE_SERIES = 20_000
-# Clusters need series more than points. Where series are very long, this many are kept and thinned instead.
-FEWEST_SERIES = 200
 # The paper's cap on the trivariate grid's value intervals.
 MAX_VALUE_INTERVALS = 26
 # The last tenth of a percent of the gain does not change the words' quality, so the search is shortened.
@@ -55,6 +53,8 @@ class Draft(NamedTuple):
     state: State
     rng: np.random.Generator
     started: float
+    share: float
+    """The share of the series that are in the sample."""
 
 
 @dataclass(repr=False, eq=False)
@@ -63,6 +63,7 @@ class GridModel(WordModel):
 
     draft_share: ClassVar[float]
     """The share of the progress, and of the time budget, that goes to the trivariate grid."""
+    survey_readings: ClassVar[int] = SAMPLE_POINTS
 
     word_size: WordSize = None
     max_alphabet_size: MaxAlphabetSize = 26
@@ -107,6 +108,7 @@ class GridModel(WordModel):
         n_clusters, _, n_value_intervals = grid.counts.shape
         state: State = scales_of(batch, normalizer) | {
             "time_bounds": grid.time_bounds,
+            "sample_share": int(grid.counts.sum()) / int(np.count_nonzero(batch.values == batch.values)),
             "metrics": {
                 "sampled_series": len(sample),
                 "sampled_readings": int(grid.counts.sum()),
@@ -116,7 +118,8 @@ class GridModel(WordModel):
                 "null_cost": grid.null_cost,
             },
         }
-        return Draft(sample, grid, Timeline(**state["timeline"]).edges(sample, grid.time_bounds), state, rng, started)
+        edges = Timeline(**state["timeline"]).edges(sample, grid.time_bounds)
+        return Draft(sample, grid, edges, state, rng, started, len(sample) / len(batch))
 
     def reading_times(self, batch: Batch) -> Floats:
         """Return the middle of each reading of a single series, on the clock that `describe` uses."""
@@ -124,6 +127,12 @@ class GridModel(WordModel):
         if timeline.takes_as_bare(batch):
             return (timeline.shared if len(timeline.shared) else batch.index()) + timeline.step / 2
         return batch.elapsed() + timeline.step / 2
+
+    def _restore(self, state: State) -> None:
+        self.time_bounds_: Floats = state["time_bounds"]
+
+    def _levels(self, batch: Batch, normalizer: Normalizer) -> Floats:
+        return position_means(normalizer.apply(batch), self.timeline_.edges(batch, self.time_bounds_))
 
     def _max_value_intervals(self) -> int:
         return MAX_VALUE_INTERVALS
@@ -133,6 +142,7 @@ class GridModel(WordModel):
         rows = rng.permutation(np.flatnonzero(readings))
         if self.sampling_rate:
             return batch.take(np.sort(rows[: max(1, round(self.sampling_rate * len(rows)))]))
+        # Clusters need series more than points, so very long series are kept and thinned.
         fitting = int(np.searchsorted(readings[rows].cumsum(), SAMPLE_POINTS, side="right"))
         rows = np.sort(rows[: min(max(fitting, FEWEST_SERIES), SAMPLE_SERIES)])
         sample, kept = batch.take(rows), SAMPLE_POINTS / readings[rows].sum()
@@ -147,3 +157,19 @@ class GridModel(WordModel):
             Position(start=start, end=end, span=timeline.span(start, end), value_bounds=bounds.tolist(), letters=own)
             for (start, end), bounds, own in zip(spans, value_bounds, letters, strict=True)
         ]
+
+
+def position_means(batch: Batch, edges: Ints) -> Floats:
+    """Return each series' mean between each two of its edges, or NaN for no reading."""
+    means = np.empty((len(batch), edges.shape[1] - 1))
+    over_rows(lambda first, stop: _fill_means(batch.values, batch.offsets, edges, first, stop, means), batch.offsets)
+    return means
+
+
+@kernel
+def _fill_means(values: Floats, offsets: Ints, edges: Ints, first: int, stop: int, means: Floats) -> None:
+    for row in range(first, stop):
+        for position in range(means.shape[1]):
+            start, end = position_span(offsets, edges, row, position)
+            _, scale, mean, _ = moments(values[start:end])
+            means[row, position] = mean / scale

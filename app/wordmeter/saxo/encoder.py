@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from wordmeter.kernels import Floats, Ints, Symbols, inlined, kernel
-from wordmeter.modl.criterion import log_partitions
 from wordmeter.saxo.lanes import LANES, LOWEST, best_two
 from wordmeter.series.timeline import position_span
 from wordmeter.words import GAP
@@ -40,7 +39,7 @@ class Tables(NamedTuple):
     first_interval: NDArray[np.uint16]
     """The lowest value interval that reaches into each of N_BUCKETS even slices between the bounds."""
     counts: Floats
-    """Points by (value interval, letter), with a last column for all letters together."""
+    """Points by (value interval, letter)."""
     n_series: Floats
     n_points: Floats
     depth: int
@@ -49,7 +48,7 @@ class Tables(NamedTuple):
     """Minus the terms: row `n` for a series of n points, then a row for each r and value interval."""
 
 
-def make_tables(value_bounds: Floats, counts: Ints, n_series: Ints) -> Tables:
+def make_tables(value_bounds: Floats, counts: Floats, n_series: Floats) -> Tables:
     """Lay out clusters, given their points by (letter, value interval) and their numbers of series."""
     (n_letters, n_intervals), n_points = counts.shape, counts.sum(axis=1)
     bounds = np.append(value_bounds, np.inf)
@@ -66,9 +65,8 @@ def make_tables(value_bounds: Floats, counts: Ints, n_series: Ints) -> Tables:
         scores[:, :n_letters] = np.round(np.vstack([by_length, by_point]) * PRECISION) * LANES
         scores[: depth + 1] += np.arange(LANES, dtype=np.int32)
     first_interval = _first_intervals(bounds, scale)
-    with_totals = np.ascontiguousarray(np.vstack([counts, counts.sum(axis=0)]).T, float)
     sizes = n_series.astype(float), n_points.astype(float)
-    return Tables(bounds, scale, first_interval, with_totals, *sizes, depth, scores)
+    return Tables(bounds, scale, first_interval, np.array(counts.T, float, order="C"), *sizes, depth, scores)
 
 
 def _aligned_zeros(n_rows: int) -> NDArray[np.int32]:
@@ -105,7 +103,7 @@ def _interval_of(tables: Tables, value: float) -> np.uint64:
 
 @kernel
 def _exact_costs(tables: Tables, readings: Floats) -> tuple[int, Floats]:
-    """Return the number of points, and each letter's cost followed by -sum log (m_x + r) for the totals."""
+    """Return the number of points, and each letter's cost."""
     width = tables.counts.shape[1]
     costs, products, seen = np.zeros(width), np.ones(width), np.zeros(len(tables.counts))
     n = 0
@@ -122,7 +120,6 @@ def _exact_costs(tables: Tables, readings: Floats) -> tuple[int, Floats]:
                     costs[letter], products[letter] = costs[letter] - math.log(products[letter]), 1.0
     for letter in range(width):
         costs[letter] -= math.log(products[letter])
-    for letter in range(width - 1):
         start = tables.n_points[letter] + tables.n_series[letter]
         costs[letter] += math.lgamma(start + n + 1) - math.lgamma(start) - math.log(tables.n_series[letter])
     return n, costs
@@ -154,20 +151,4 @@ def encode_position(
                 out[row, position] = best & (LANES - 1)
                 continue
         n_points, costs = _exact_costs(tables, values[start:end])
-        out[row, position] = costs[:-1].argmin() if n_points else GAP
-
-
-@kernel
-def add_joining_costs(
-    tables: Tables, values: Floats, offsets: Ints, edges: Ints, position: int, first: int, stop: int, out: Floats
-) -> None:
-    """Add to each series' total the whole rise in Eq. 1 when it joins its best cluster at this position."""
-    n_series, m, n_letters = int(tables.n_series.sum()), tables.n_points.sum(), len(tables.n_series)
-    cells = n_letters * len(tables.bounds)
-    shared = math.log1p(1 / n_series) + log_partitions(n_series + 1, n_letters) - log_partitions(n_series, n_letters)
-    for row in range(first, stop):
-        start, end = position_span(offsets, edges, row, position)
-        n, costs = _exact_costs(tables, values[start:end])
-        if n:
-            growth = math.log1p(n / m) + math.lgamma(m + n + cells) - math.lgamma(m + cells) - math.lgamma(n + 1)
-            out[row] += shared + growth + costs[:-1].min() - costs[-1]
+        out[row, position] = costs.argmin() if n_points else GAP

@@ -1,24 +1,23 @@
 """The SAXO estimator."""
 
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from wordmeter.estimator import Progress, State
-from wordmeter.kernels import Floats, Ints, Symbols, over_rows, thread_count
+from wordmeter.kernels import Symbols, over_rows, thread_count
 from wordmeter.meaning import Clock, Position
 from wordmeter.modl.search import size_discount
 from wordmeter.saxo.alphabet import Alphabet, letters_by_distribution, telling_letters
 from wordmeter.saxo.base import Draft, GridModel
-from wordmeter.saxo.encoder import add_joining_costs, encode_position, make_tables
-from wordmeter.series import Batch, SeriesLike
+from wordmeter.saxo.encoder import encode_position, make_tables
+from wordmeter.series import Batch
 from wordmeter.series.timeline import cut_out
+from wordmeter.sketch import Sketch
 
 Algorithm = Annotated[
     Literal["default", "paper"],
@@ -27,7 +26,6 @@ Algorithm = Annotated[
         "alphabets to the value intervals, and gives letters by level to positions that would be nearly mute."
     ),
 ]
-Out = TypeVar("Out", bound=NDArray[Any])
 
 # Each position's search gets this share of the effort that all the readings together would.
 POSITION_EFFORT = 0.3
@@ -45,14 +43,6 @@ class SAXO(GridModel):
 
     algorithm: Algorithm = "default"
 
-    def score_samples(self, X: SeriesLike) -> Floats:
-        """Return minus the nats that each series adds to Eq. 1 when it joins its letters. Higher is more typical.
-
-        Each reading adds to the cost, so compare only series with the same number of readings.
-        """
-        batch = self.accept(X)
-        return -self._run(add_joining_costs, batch, np.zeros(len(batch)))
-
     def finish(self, draft: Draft, progress: Progress) -> State:
         """Learn each position's alphabet, in parallel."""
         n_positions = draft.grid.counts.shape[1]
@@ -61,9 +51,9 @@ class SAXO(GridModel):
         with ThreadPoolExecutor(thread_count()) as pool:
             rngs = draft.rng.spawn(n_positions)
             for alphabet in pool.map(lambda at: self._learn_position(draft, at, rngs[at]), range(n_positions)):
-                alphabets.append(asdict(alphabet))
+                alphabets.append(alphabet)
                 progress(self.draft_share + (1 - self.draft_share) * len(alphabets) / n_positions)
-        return draft.state | {"alphabets": alphabets}
+        return draft.state | _state_of(alphabets)
 
     def _learn_position(self, draft: Draft, position: int, rng: np.random.Generator) -> Alphabet:
         part, (_, n_positions, n_value_intervals) = (
@@ -81,28 +71,40 @@ class SAXO(GridModel):
 
     @classmethod
     def _smallest(cls, batch: Batch, scales: State) -> "SAXO":
-        alphabet = Alphabet.of(batch, np.zeros(1, np.int64), np.empty(0))
-        return cls().restore(scales | {"time_bounds": np.empty(0), "alphabets": [asdict(alphabet)]})
+        alphabet = Alphabet(np.empty(0), np.ones((1, 1)), np.ones(1), Sketch.between(np.empty(0)))
+        return cls().restore(scales | {"time_bounds": np.empty(0)} | _state_of([alphabet]))
 
-    def _restore(self, state: State) -> Ints:
-        self.time_bounds_: Floats = state["time_bounds"]
-        self.alphabets_ = [Alphabet(**alphabet) for alphabet in state["alphabets"]]
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        parts = zip(state["alphabets"], self.sketches_, strict=True)
+        self.alphabets_ = [Alphabet(**alphabet, sketch=sketch) for alphabet, sketch in parts]
         self._tables = [make_tables(own.value_bounds, own.counts, own.n_series) for own in self.alphabets_]
-        return np.array([len(alphabet) for alphabet in self.alphabets_])
 
     def encode(self, batch: Batch) -> Symbols:
-        return self._run(encode_position, batch, np.empty((len(batch), len(self._tables)), np.uint8))
-
-    def _run(self, kernel: Callable[..., None], batch: Batch, out: Out) -> Out:
         edges, values = self.timeline_.edges(batch, self.time_bounds_), self.normalizer_.apply(batch).values
+        symbols = np.empty((len(batch), len(self._tables)), np.uint8)
 
         def work(first: int, stop: int) -> None:
             for position, tables in enumerate(self._tables):
-                kernel(tables, values, batch.offsets, edges, position, first, stop, out)
+                encode_position(tables, values, batch.offsets, edges, position, first, stop, symbols)
 
         over_rows(work, batch.offsets)
-        return out
+        return symbols
+
+    def _recount(self, batch: Batch, symbols: Symbols, forget: float, progress: Progress) -> State:
+        edges, scaled = self.timeline_.edges(batch, self.time_bounds_), self.normalizer_.apply(batch)
+        alphabets, weight = [], self.state_["sample_share"]
+        for position, alphabet in enumerate(self.alphabets_):
+            alphabets.append(alphabet.updated(cut_out(scaled, edges, position), symbols[:, position], forget, weight))
+            progress(len(alphabets) / len(self.alphabets_))
+        return _state_of(alphabets)
 
     def _positions(self) -> tuple[Clock, list[Position]]:
-        alphabets = self.alphabets_
-        return self._describe([own.value_bounds for own in alphabets], [own.letters() for own in alphabets])
+        distributions = (own.counts / own.counts.sum(axis=1, keepdims=True) for own in self.alphabets_)
+        letters = [self._letters(position, own) for position, own in enumerate(distributions)]
+        return self._describe([own.value_bounds for own in self.alphabets_], letters)
+
+
+def _state_of(alphabets: list[Alphabet]) -> State:
+    plain = list(map(asdict, alphabets))
+    return {"sketches": [own.pop("sketch") for own in plain], "alphabets": plain}

@@ -1,0 +1,1 @@
+"""How atypical a series is: its traits, the fleet's baseline for them, and a meter's own past."""
