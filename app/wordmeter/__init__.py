@@ -4,16 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wordmeter.client import Client
     from wordmeter.hcw import HCW
     from wordmeter.reader.read import read_series
     from wordmeter.sax import SAX
     from wordmeter.saxo import SAXO, Hybrid
     from wordmeter.series import Batch
+    from wordmeter.store.model_file import load_model, save_model
 
-__all__ = ["HCW", "SAX", "SAXO", "Batch", "Hybrid", "read_series"]
+__all__ = ["HCW", "SAX", "SAXO", "Batch", "Client", "Hybrid", "load_model", "read_series", "save_model"]
 
 # Each name is imported on first use, so that the command line starts without numba and scikit-learn.
-_HOMES = {"HCW": "hcw", "read_series": "reader.read", "SAX": "sax", "SAXO": "saxo", "Hybrid": "saxo", "Batch": "series"}
+_HOMES = {
+    "HCW": "hcw",
+    "read_series": "reader.read",
+    "SAX": "sax",
+    "SAXO": "saxo",
+    "Hybrid": "saxo",
+    "Batch": "series",
+    "Client": "client",
+    "load_model": "store.model_file",
+    "save_model": "store.model_file",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -4,8 +4,19 @@ from typing import Any
 
 import click
 
-from wordmeter.cli import keys, sax, serving
+from wordmeter.cli import bulk, datasets, jobs, keys, listing, models, pictures, sax, serving, words
+from wordmeter.cli.output import plain, remark
 from wordmeter.errors import WordmeterError, summarize
+
+SECTIONS: dict[str, list[click.Command]] = {
+    "Run the service": [serving.serve, serving.worker, keys.keys, serving.compile_kernels],
+    "Learn, on a server": [datasets.upload, jobs.train, jobs.evaluate, jobs.wait, jobs.cancel],
+    "Use a model, on a server": [words.encode, words.predict, pictures.plot, pictures.report],
+    "Manage a server's models": [listing.listing, models.alias, models.export, models.import_model],
+    "Work with no server": [sax.sax, bulk.bulk],
+}
+# What a shell reports for a process that Ctrl-C has ended.
+INTERRUPTED = 130
 
 
 class Commands(click.Group):
@@ -14,8 +25,17 @@ class Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
+        except KeyboardInterrupt as stop:
+            remark(_with_notes("Interrupted.", stop))
+            context.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # click ends quietly when the reader of its output has gone.
+            raise
         except WordmeterError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(_with_notes(str(error), error)) from None
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            raise click.ClickException(plain(cause)) from None
         except ValueError as error:
             from pydantic import ValidationError
 
@@ -23,8 +43,23 @@ class Commands(click.Group):
                 raise click.ClickException(summarize(error.errors())) from None
             raise
 
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{own.name:{width}}", own.get_short_help_str(formatter.width)) for own in commands]
+                )
 
-@click.group(cls=Commands, commands=[serving.serve, serving.worker, serving.compile_kernels, keys.keys, sax.sax])
+
+def _with_notes(message: str, error: BaseException) -> str:
+    return plain(" ".join([message, *getattr(error, "__notes__", [])]))
+
+
+@click.group(cls=Commands, commands=[command for section in SECTIONS.values() for command in section])
 @click.version_option(package_name="wordmeter")
 def main() -> None:
-    """Turn load curves, or any time series, into short words, and classify them."""
+    """Turn load curves, or any time series, into short words, and classify them.
+
+    The server is WORDMETER_URL or http://127.0.0.1:8000, and its key is WORDMETER_KEY.
+    """

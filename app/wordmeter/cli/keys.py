@@ -9,7 +9,10 @@ from wordmeter.cli.serving import open_store
 
 @click.group()
 def keys() -> None:
-    """Make, list and revoke API keys. Once one has been made, every request needs one."""
+    """Make, list and revoke API keys.
+
+    Once one has been made, every request needs one.
+    """
 
 
 def _let_replicas_notice() -> None:

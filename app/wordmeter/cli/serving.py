@@ -28,7 +28,10 @@ def open_store() -> "Store":
 @click.option("--no-worker", is_flag=True, help="Run no job worker beside the API.")
 @click.option("--demo", is_flag=True, help="First learn demo models from synthetic household days.")
 def serve(host: str, port: int, workers: int, no_worker: bool, demo: bool) -> None:
-    """Migrate the database, then serve the API with one job worker beside it."""
+    """Serve the API, with one job worker beside it.
+
+    The database is migrated first.
+    """
     from wordmeter.processes import starting_up
 
     with starting_up():
@@ -49,7 +52,7 @@ def worker(queue: str) -> None:
 
 @click.command("compile")
 def compile_kernels() -> None:
-    """Compile and cache the kernels now, so that the first start is as quick as later ones."""
+    """Compile the kernels now, so that the first start is quick."""
     from wordmeter.kinds import warm_up_learning, warm_up_serving
     from wordmeter.reader.warming import warm_up as warm_up_reading
 

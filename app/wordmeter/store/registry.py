@@ -34,8 +34,13 @@ class Registry:
     def __init__(self, database: Database, files: Files) -> None:
         self._database, self._files = database, files
 
-    def register(self, name: str, model: "Model", content: bytes, dataset: str, lease: Lease) -> int:
-        """Add a version and end its job in one transaction, so that a job makes one version at most."""
+    def register(
+        self, name: str, model: "Model", content: bytes, dataset: str | None = None, lease: Lease | None = None
+    ) -> int:
+        """Add a version and end its job in one transaction, so that a job makes one version at most.
+
+        An imported model has neither a data set nor a job.
+        """
         with self._files.draft("models", ".safetensors") as file:
             with self._files.write(file) as stream:
                 stream.write(content)
@@ -43,14 +48,16 @@ class Registry:
                 self._files.keep(session, file)
                 number = self._lock(session, name, new_versions=1)
                 is_first = not session.scalar(_versions_of(name).limit(1))
-                row = VersionRow(model=name, version=number, kind=model.kind, dataset=dataset, job=lease.job.id)
+                row = VersionRow(model=name, version=number, kind=model.kind, dataset=dataset)
                 row.params, row.metrics = model.checked_params(), _plain(model.state_.get("metrics", {}))
                 row.file, row.checksum = file, hashlib.sha256(content).hexdigest()
+                row.job = lease.job.id if lease else None
                 session.add(row)
                 session.flush()
                 if is_first:
                     session.add(AliasRow(model=name, alias=DEFAULT, version=number))
-                lease.succeed(session, {"model": name, "version": number})
+                if lease:
+                    lease.succeed(session, {"model": name, "version": number})
         return number
 
     def resolve(self, ref: str) -> VersionRow:
@@ -60,12 +67,16 @@ class Registry:
 
     def load(self, version: VersionRow) -> "Model":
         """Return a version's model."""
+        return load_model(self.content(version))
+
+    def content(self, version: VersionRow) -> bytes:
+        """Return a version's model file."""
         ref = f"{version.model}@{version.version}"
         with self._files.read(version.file, ref) as stream:
             content = stream.read()
         if hashlib.sha256(content).hexdigest() != version.checksum:
             raise DamagedError(f"The file of {ref} is damaged. Restore it from a backup, or train a new version.")
-        return load_model(content)
+        return content
 
     def models(self, limit: int, cursor: str | None) -> Page[ModelSummary]:
         """List the names that have versions."""

@@ -2,20 +2,24 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Path, Response
+from fastapi import APIRouter, Body, Path, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from wordmeter.api.access import ANY_KEY, WRITE
+from wordmeter.api.access import ANY_KEY, READ, WRITE
 from wordmeter.api.bodies import Strict
-from wordmeter.api.explorer import ALIAS, REF, Id, Name, NumberPaged, Paged, Ref, example
+from wordmeter.api.explorer import ALIAS, BINARY, REF, Id, Name, NumberPaged, Paged, Ref, example
+from wordmeter.api.gate import allow_body
 from wordmeter.api.records import Listing, Record, Utc
 from wordmeter.api.service import Served
 from wordmeter.hcw import Classes
 from wordmeter.meaning import Meaning
+from wordmeter.store.proof import proven_model
 
 router = APIRouter(prefix="/v1/models", tags=["Models"])
 
 Number = Annotated[int, Field(ge=1, lt=10**15)]
+FILE = "application/octet-stream"
 
 
 class ModelSummary(Record):
@@ -35,9 +39,9 @@ class Version(Record):
     kind: str
     params: dict[str, Any]
     metrics: dict[str, Any]
-    dataset: str
-    """The data set that it was learned from, which may have been deleted since."""
-    job: str
+    dataset: str | None
+    """The data set that it was learned from, which may have been deleted since. Null if it was imported."""
+    job: str | None
     created_at: Utc
 
 
@@ -70,14 +74,45 @@ def list_models(page: Paged, service: Served) -> Listing[ModelSummary]:
 @router.get("/{ref}", response_model=VersionInFull, dependencies=ANY_KEY)
 async def get_version(ref: Ref, service: Served) -> Response:
     """Show a version's parameters and metrics, and what its symbols or classes mean."""
+    # The row is read afresh, since a cached one may list aliases that have moved.
+    row = await run_in_threadpool(service.store.registry.resolve, ref)
+    loaded = await service.load(f"{row.model}@{row.version}")
 
     def work() -> Response:
-        row = service.store.registry.resolve(ref)
-        meaning: Any = service.store.registry.load(row).describe()
+        meaning: Any = loaded.model.describe()
         version = VersionInFull(**dict(Version.model_validate(row)), meaning=meaning)
         return Response(version.model_dump_json(), media_type="application/json")
 
     return await service.heavy(work)
+
+
+@router.get("/{ref}/export", dependencies=READ, response_class=Response, responses={200: {"content": {FILE: BINARY}}})
+async def export_model(ref: Ref, service: Served) -> Response:
+    """Download a version's model file. `wordmeter.load_model` runs it with no server, and any server can import it."""
+    row = await run_in_threadpool(service.store.registry.resolve, ref)
+    content = await service.heavy(service.store.registry.content, row, on_files=True)
+    disposition = f'attachment; filename="{row.model}@{row.version}.safetensors"'
+    return Response(content, media_type=FILE, headers={"Content-Disposition": disposition})
+
+
+@router.post(
+    "/{name}/import",
+    status_code=201,
+    dependencies=WRITE,
+    openapi_extra={"requestBody": {"required": True, "content": {FILE: BINARY}}},
+)
+async def import_model(name: Name, request: Request, response: Response, service: Served) -> Version:
+    """Add a model file, sent as the body, as a new version. Only a first version takes the alias `default`."""
+    registry = service.store.registry
+
+    def work(content: bytes) -> Version:
+        number = registry.register(name, proven_model(content), content)
+        response.headers["Location"] = f"/v1/models/{name}@{number}"
+        return Version.model_validate(registry.resolve(f"{name}@{number}"))
+
+    allow_body(request.scope, service.settings.max_body_bytes)
+    with service.room() as hold:
+        return await service.compute(work, b"".join([hold(chunk) async for chunk in request.stream()]), on_files=True)
 
 
 @router.delete("/{ref}", status_code=204, dependencies=WRITE)

@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from wordmeter.api.access import USE
-from wordmeter.api.bodies import SeriesBody, Strict
+from wordmeter.api.bodies import SeriesBody, Strict, Text
 from wordmeter.api.explorer import BINARY, ClassifierRef, Ref, example, takes
 from wordmeter.api.intake import Intake, Received
 from wordmeter.api.routes.words import ONE_DAY
 from wordmeter.api.service import Served
-from wordmeter.errors import NotFoundError
+from wordmeter.errors import InputError, NotFoundError
 from wordmeter.hcw import HCW
+from wordmeter.series import Batch
 from wordmeter.word_model import WordModel
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
@@ -37,11 +38,18 @@ class PictureOptions(Strict):
     format: Literal["svg", "png"] = "svg"
 
 
-class PictureBody(PictureOptions, SeriesBody):
+class WordPictureOptions(PictureOptions):
+    """The kind of image, and of which series."""
+
+    id: Text | None = None
+    """Where there are several series, the one to draw: its id, or its row number if they have no ids."""
+
+
+class PictureBody(WordPictureOptions, SeriesBody):
     """One series to draw."""
 
 
-INTAKE = Intake(PictureOptions, PictureBody)
+INTAKE = Intake(WordPictureOptions, PictureBody)
 Formatted = Annotated[PictureOptions, Query()]
 
 
@@ -54,10 +62,24 @@ def _draw(options: PictureOptions, picture: str, *subjects: Any) -> Response:
     return Response(image, media_type=MEDIA_TYPES[options.format])
 
 
+def _pick(received: Received[WordPictureOptions]) -> tuple[Batch, PictureOptions]:
+    batch, options, _ = received
+    if options.id is None and len(batch) == 1:
+        return batch, options
+    ids = [str(row) for row in range(len(batch))] if batch.ids is None else batch.ids.tolist()
+    if options.id not in ids:
+        fault = (
+            f"A plot shows one series, but there are {len(batch):,}" if options.id is None else "No series has that id"
+        )
+        raise InputError(f"{fault}. Choose one with `id`, such as {ids[0]:.60}.")
+    return batch[ids.index(options.id)], options
+
+
 @router.get("/plot")
 async def plot_model(ref: Ref, options: Formatted, service: Served) -> Response:
-    """Draw a whole model: every letter of every position."""
-    return await service.heavy(_draw, options, "model", (await service.load(ref)).as_a(WordModel, "make words"))
+    """Draw a whole model: every letter of every position, or a classifier's confusion matrix."""
+    model = (await service.load(ref)).model
+    return await service.heavy(_draw, options, "confusion" if isinstance(model, HCW) else "model", model)
 
 
 @router.get("/positions/{position}/plot")
@@ -73,11 +95,7 @@ async def plot_alphabet(
 async def plot_word(ref: Ref, request: Request, service: Served) -> Response:
     """Draw one series over its word."""
     model = (await service.load(ref)).as_a(WordModel, "make words")
-
-    def keep(received: Received[PictureOptions]) -> Received[PictureOptions]:
-        return received
-
-    batch, options, _ = await INTAKE.answer(request, keep, timezone=model.domain_.timezone)
+    batch, options = await INTAKE.answer(request, _pick, timezone=model.domain_.timezone)
     return await service.heavy(_draw, options, "word", model, batch)
 
 

@@ -1,0 +1,38 @@
+"""The command that stores a file of readings."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wordmeter.cli.options import FILE, ReadsFiles, json_option, with_client
+from wordmeter.cli.output import print_json, remark
+
+if TYPE_CHECKING:
+    from wordmeter.client import Client
+    from wordmeter.client.records import Dataset
+
+
+def store(client: "Client", file: Path | str, name: str | None, reading: dict[str, Any]) -> "Dataset":
+    """Upload a file, and say what came of it."""
+    dataset = client.upload(file, name, **reading)
+    remark(*(dataset.report or {}).get("notes", []), f"Stored {dataset.n_series:,} series as the data set {dataset}.")
+    return dataset
+
+
+@click.command(cls=ReadsFiles)
+@click.argument("file", type=FILE)
+@click.option("--name", help="What lists call the data set. [default: the file's name]")
+@click.option("--dry-run", is_flag=True, help="Store nothing, and print as JSON how the file is read.")
+@json_option
+@with_client
+def upload(
+    client: "Client", file: Path, name: str | None, dry_run: bool, as_json: bool, reading: dict[str, Any]
+) -> None:
+    """Store a file of readings, and print the data set's id."""
+    if dry_run:
+        click.echo(client.preview(file, **reading).model_dump_json(indent=2))
+    elif as_json:
+        print_json(store(client, file, name, reading))
+    else:
+        click.echo(store(client, file, name, reading))

@@ -1,0 +1,158 @@
+"""Commands that start jobs, and follow them."""
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wordmeter.cli.datasets import store
+from wordmeter.cli.models import print_version
+from wordmeter.cli.options import ReadsFiles, json_option, with_client
+from wordmeter.cli.output import print_json, print_table, remark
+from wordmeter.errors import InputError
+
+if TYPE_CHECKING:
+    from wordmeter.client import Client
+    from wordmeter.client.records import Job
+
+MODEL_KINDS, READING_KINDS = ("saxo", "sax", "hybrid", "hcw"), ("energy", "power", "cumulative")
+
+
+def _parse_params(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    params = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals or name in ("name", "dataset", "kind", "wait"):
+            raise click.BadParameter(f"{pair!r} is not a model's parameter as NAME=VALUE, such as random_state=1.")
+        try:
+            value = json.loads(text)
+        except ValueError:
+            value = text
+        params[name.replace("-", "_")] = value
+    return params
+
+
+def learns(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of a job that learns."""
+    param_help = "Any other parameter, as NAME=VALUE, where the value is a word or JSON. It may be repeated."
+    for option in (
+        with_client,
+        json_option,
+        click.option("--wait/--no-wait", default=True, help="Wait for the result, or print the job's id at once."),
+        click.option("-p", "--param", "params", multiple=True, callback=_parse_params, help=param_help),
+        click.option("--word-size", type=int, help="The number of letters in a word."),
+    ):
+        command = option(command)
+    return command
+
+
+def _dataset_id(client: "Client", data: str, reading: dict[str, Any]) -> str:
+    from wordmeter.client.training import is_dataset_id
+
+    if not is_dataset_id(data):
+        return store(client, data, None, reading).id
+    if reading:
+        raise InputError(f"--{next(iter(reading)).replace('_', '-')} is for reading a file, and {data} is not one.")
+    return data
+
+
+def _given(**params: Any) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if value is not None}
+
+
+@click.command(cls=ReadsFiles)
+@click.argument("name")
+@click.argument("data")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    metavar="KIND",
+    type=click.Choice(MODEL_KINDS + READING_KINDS),
+    help="saxo (the default), sax, hybrid or hcw. Repeat it to say that a file holds energy, power or is cumulative.",
+)
+@click.option("--preset", help="For hcw: `fast` has smaller members.")
+@learns
+def train(
+    client: "Client",
+    name: str,
+    data: str,
+    kinds: tuple[str, ...],
+    preset: str | None,
+    word_size: int | None,
+    params: dict[str, Any],
+    wait: bool,
+    as_json: bool,
+    reading: dict[str, Any],
+) -> None:
+    """Learn a new version of a model, and print it.
+
+    NAME is the model's. DATA is a data set's id, or a file to upload first.
+    """
+    kind = next((kind for kind in reversed(kinds) if kind in MODEL_KINDS), "saxo")
+    reading |= _given(kind=next((kind for kind in reversed(kinds) if kind in READING_KINDS), None))
+    dataset = _dataset_id(client, data, reading)
+    job = client.train(name, dataset, kind, wait=False, **params | _given(word_size=word_size, preset=preset))
+    _follow(client, job, wait, as_json)
+
+
+@click.command(cls=ReadsFiles)
+@click.argument("data")
+@learns
+def evaluate(
+    client: "Client",
+    data: str,
+    word_size: int | None,
+    params: dict[str, Any],
+    wait: bool,
+    as_json: bool,
+    reading: dict[str, Any],
+) -> None:
+    """Compare SAXO, SAX and others on labelled series.
+
+    DATA is a data set's id, or a file to upload first. The parameters are SAXO's.
+    """
+    job = client.evaluate(_dataset_id(client, data, reading), wait=False, **params | _given(word_size=word_size))
+    _follow(client, job, wait, as_json)
+
+
+@click.command()
+@click.argument("job")
+@json_option
+@with_client
+def wait(client: "Client", job: str, as_json: bool) -> None:
+    """Wait for a job, and print its result."""
+    _follow(client, client.job(job), True, as_json)
+
+
+@click.command()
+@click.argument("job")
+@json_option
+@with_client
+def cancel(client: "Client", job: str, as_json: bool) -> None:
+    """Stop a job that is queued or running."""
+    cancelled = client.cancel(job)
+    if as_json:
+        print_json(cancelled)
+    else:
+        click.echo(f"Job {job} is cancelled.")
+
+
+def _follow(client: "Client", job: "Job", wait: bool, as_json: bool) -> None:
+    if not wait:
+        (print_json if as_json else click.echo)(job)
+        return
+    result = client.wait(job).result or {}
+    if "version" in result:
+        version = client.version("{model}@{version}".format_map(result))
+        remark((version.meaning or {}).get("summary", ""))
+        print_version(version, as_json)
+    elif "methods" in result and not as_json:
+        print_table(
+            {"method": method} | score | {"auc": f"{score['auc']:.3f}", "compression": f"{score['compression']:.1%}"}
+            for method, score in result["methods"].items()
+        )
+        remark(f"Learned from {result['n_train']:,} series, and tested on {result['n_test']:,}.")
+    else:
+        print_json(result)
