@@ -29,8 +29,13 @@ WEIGHTS[:N_FRAMES], WEIGHTS[[PEAK, FLOOR, CREST, STILLNESS]], WEIGHTS[[COSINE, S
 WEIGHTS /= WEIGHTS.sum()
 # Squares of deviations up to this fit in single precision.
 FURTHEST = np.float32(LARGEST)
-LOWEST = np.where(np.isin(np.arange(N_TRAITS), [CREST, STILLNESS]), 0, -FURTHEST).astype(np.float32)
-"""Deviations below this count as this. A series with no crest or no constant run is not atypical for that."""
+BELOW = np.ones(N_TRAITS, np.float32)
+"""What a deviation below the usual counts for, against one above it.
+
+Too little use counts for more: zero bounds how far it can go, and it is what theft and failing meters cause. A series
+with no crest or no constant run is not atypical for that.
+"""
+BELOW[: FLOOR + 1], BELOW[[CREST, STILLNESS]] = 1.5, 0
 # A trait that gaps hide counts as this many deviations, the median of a normal, so that gaps favour no ranking.
 HIDDEN = np.float32(0.675)
 
@@ -112,7 +117,8 @@ def _standardize(traits: Table, means: Singles, gains: Singles) -> None:
 
 @inlined
 def _part(deviation: np.float32, trait: int) -> np.float32:
-    known = min(max(deviation, LOWEST[trait]), FURTHEST) if deviation == deviation else HIDDEN
+    below = -deviation * BELOW[trait]
+    known = min(deviation if deviation > below else below, FURTHEST) if deviation == deviation else HIDDEN
     return np.float32(WEIGHTS[trait] * known * known)
 
 
