@@ -102,7 +102,7 @@ def _learn_demo(store: Store) -> None:
             process.terminate()
         for job in map(store.jobs.get, ids):
             if job.status != "succeeded":
-                raise ConflictError(f"The model {job.id} could not be learned. {job.error or 'Its worker stopped.'}")
+                raise ConflictError(f"The demo's {job.id} could not be made. {job.error or 'Its worker stopped.'}")
 
 
 def _wait_for_port(host: str, port: int, stopping: threading.Event) -> bool:

@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     max_queued_jobs: PositiveInt = 1000
     max_job_seconds: PositiveFloat = 6 * 3600
     model_cache_bytes: PositiveInt = 512 * MIB
+    max_collection_bytes: PositiveInt = 8 * GIB
     lease_seconds: PositiveFloat = 15
 
     def embedded(self, name: str) -> Path:

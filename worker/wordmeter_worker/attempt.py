@@ -2,7 +2,6 @@
 
 import logging
 import warnings
-from dataclasses import replace
 
 from sqlalchemy.exc import OperationalError
 
@@ -10,21 +9,20 @@ from wordmeter.errors import NoStructureWarning, StorageError, WordmeterError
 from wordmeter.estimator import Progress
 from wordmeter.store import Store
 from wordmeter.store.jobs import Lease, LeaseLostError
+from wordmeter_worker.collect import collect
 from wordmeter_worker.evaluate import evaluate
-from wordmeter_worker.train import train
+from wordmeter_worker.train import train, update
 
 log = logging.getLogger("wordmeter")
 
-JOBS = {"train": train, "evaluate": evaluate}
+JOBS = {"train": train, "update": update, "evaluate": evaluate, "collect": collect}
 
 
 def attempt(store: Store, lease: Lease, progress: Progress) -> None:
     """Run a job. Faults of the machine are tried again; faults of the input or the code end it."""
     try:
-        # Ids stay out of the job, so that its error cannot name a meter that is later erased.
-        batch = replace(store.datasets.load(lease.job.request["dataset"]), ids=None)
         with warnings.catch_warnings(action="ignore", category=NoStructureWarning):
-            JOBS[lease.job.kind](store, lease, batch, progress)
+            JOBS[lease.job.kind](store, lease, progress)
     except LeaseLostError:
         pass
     except MemoryError:

@@ -6,10 +6,11 @@ from fastapi import Depends, FastAPI, Request
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
+from wordmeter.analysis.warming import warm_up as warm_up_analysis
 from wordmeter.api import problems
 from wordmeter.api.access import Access
 from wordmeter.api.gate import Gate
-from wordmeter.api.routes import datasets, health, jobs, models, pictures, words
+from wordmeter.api.routes import collections, datasets, drift, fleet, health, jobs, models, pictures, words
 from wordmeter.api.service import Service
 from wordmeter.errors import InputError
 from wordmeter.kinds import warm_up_serving
@@ -36,6 +37,7 @@ def create_app() -> FastAPI:
     """Return the application for the settings in the environment, with every kernel ready to run."""
     warm_up_serving()
     warm_up_reading()
+    warm_up_analysis()
     app = FastAPIOffline(
         title="wordmeter",
         version=version("wordmeter"),
@@ -48,7 +50,7 @@ def create_app() -> FastAPI:
     store = Store(Settings())
     app.state.service, app.state.access = Service(store), Access(store.keys)
     app.include_router(words.router)
-    for subject in (datasets, jobs, models, pictures):
+    for subject in (datasets, jobs, models, pictures, collections, fleet, drift):
         app.include_router(subject.router, dependencies=[Depends(_refuse_stray_query)])
     app.include_router(health.router)
     app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)

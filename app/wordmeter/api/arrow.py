@@ -7,10 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from wordmeter.errors import InputError, TooLargeError
-from wordmeter.kernels import Symbols
 from wordmeter.series import Batch
 from wordmeter.series.arrow import from_table, is_list
-from wordmeter.words import to_ascii
 
 ARROW = "application/vnd.apache.arrow.stream"
 ZSTD_MAGIC, LZ4_MAGIC = 0xFD2FB528, 0x184D2204
@@ -47,12 +45,6 @@ def parse_arrow(raw: bytes, timezone: str | None, limit: int) -> Batch:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"The body is not a sound Arrow stream: {error!s:.200}") from None
     return from_table(table, timezone)
-
-
-def word_column(symbols: Symbols) -> pa.Array:
-    """Return rows of symbols as a column of strings, with no Python object for each."""
-    offsets = np.arange(len(symbols) + 1, dtype=np.int32) * symbols.shape[1]
-    return pa.StringArray.from_buffers(len(symbols), pa.py_buffer(offsets), pa.py_buffer(to_ascii(symbols)))
 
 
 def write_arrow(columns: Mapping[str, Any], metadata: Mapping[str, str]) -> memoryview:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 import simdjson
-from pydantic import ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 from pydantic_core import to_json
 
 from wordmeter.errors import InputError, summarize
@@ -18,12 +18,14 @@ from wordmeter.meaning import Described
 from wordmeter.sax.model import AlphabetSize, WordSize
 from wordmeter.series import Batch
 from wordmeter.series.batch import offsets_of
+from wordmeter.word_model import MAX_WORD_SIZE
 
 Item = TypeVar("Item")
 # Stopping at the first bad item keeps a huge bad body from making a huge list of errors.
 Many = Annotated[list[Item], Field(fail_fast=True)]
 Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 Integer = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+WordList = Annotated[Many[Annotated[str, Field(max_length=MAX_WORD_SIZE)]], Field(min_length=1)]
 
 # Below this, pydantic alone is as quick. Above the next, a parser is not kept, since it holds on to its buffers.
 SIMD_BYTES, KEPT_PARSER_BYTES = 4096, 16 * 2**20
@@ -111,17 +113,29 @@ class DatasetBody(DatasetOptions, SeriesBody):
         return super().tags() | {"labels": self.labels, "groups": self.groups}
 
 
+class WordsBody(Strict):
+    """Words of one model."""
+
+    words: WordList
+
+
 Body = TypeVar("Body", bound=SeriesBody)
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+
+def validated(raw: bytes, kind: type[Parsed]) -> Parsed:
+    """Return JSON as a model, or say what is wrong with it."""
+    try:
+        return kind.model_validate_json(raw, strict=True)
+    except ValidationError as error:
+        raise InputError(summarize(error.errors(include_input=False))) from None
 
 
 def parse_json(raw: bytes, kind: type[Body], timezone: str | None) -> tuple[Body, Batch]:
     """Return a body's fields and its series. Stamps with an offset go to the body's zone, or else to this one."""
     raw = raw.removeprefix(codecs.BOM_UTF8)
     lifted = _lift_series(raw) if len(raw) > SIMD_BYTES else None
-    try:
-        body = kind.model_validate_json(lifted[0] if lifted else raw, strict=True)
-    except ValidationError as error:
-        raise InputError(summarize(error.errors(include_input=False))) from None
+    body = validated(lifted[0] if lifted else raw, kind)
     values, lengths = lifted[1:] if lifted else _flat(body.series)
     timezone = body.timezone or timezone
     batch = Batch.of(Batch(values, offsets_of(lengths)), unit=body.unit, timezone=timezone, **body.tags())

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from wordmeter.api.arrow import ARROW
 from wordmeter.api.bodies import Strict
 from wordmeter.api.intake import JSON, Intake
-from wordmeter.demo import DEMO, DEMO_CLASSIFIER
+from wordmeter.demo import DEMO, DEMO_CLASSIFIER, DEMO_COLLECTION
 from wordmeter.reader.options import ReadOptions
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -26,6 +26,7 @@ def example(value: object) -> dict[str, Any]:
 
 Id = Annotated[str, Path(pattern=f"^{NAME}$")]
 Name = Annotated[str, Path(pattern=f"^{NAME}$", openapi_examples=example(DEMO))]
+CollectionId = Annotated[str, Path(pattern=f"^{NAME}$", openapi_examples=example(DEMO_COLLECTION))]
 Ref = Annotated[str, Path(pattern=REF, description=REF_HELP, openapi_examples=example(DEMO))]
 ClassifierRef = Annotated[str, Path(pattern=REF, description=REF_HELP, openapi_examples=example(DEMO_CLASSIFIER))]
 

@@ -19,7 +19,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from wordmeter.api.arrow import ARROW, compressed_bytes, holds_series, parse_arrow
-from wordmeter.api.bodies import SeriesBody, parse_json
+from wordmeter.api.bodies import Parsed, SeriesBody, parse_json
 from wordmeter.api.gate import allow_body
 from wordmeter.api.service import Service, service_of
 from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
@@ -35,7 +35,7 @@ JSON = "application/json"
 # A body up to this size takes less time on the event loop than handing it to a thread would.
 SMALL_BYTES = 32 * 2**10
 BODY_LIST = re.compile(rb'"(series|ids|labels|groups)"\s*:\s*\[|"timestamps"\s*:\s*\[\s*\[')
-REPEATABLE = {name for name, field in ReadOptions.model_fields.items() if field.annotation == list[str]}
+REPEATABLE = {name for name, field in ReadOptions.model_fields.items() if field.annotation == list[str]} | {"meters"}
 
 
 class Received(NamedTuple, Generic[Options]):
@@ -106,6 +106,13 @@ class Intake(Generic[Options]):
             parts = [hold(chunk) async for chunk in _rejoin(head, chunks)]
             return await service.compute(lambda: parse(b"".join(parts)))
 
+    def with_query(self, request: Request, body: Parsed) -> Parsed:
+        """Return a body that has no series, with the options in the query."""
+        options, reading = self._query(request)
+        for name in reading.model_fields_set:
+            raise InputError(f"The option {name} is for series, and this body has none.")
+        return body.model_copy(update=dict(_merge(options, body)))
+
     def _query(self, request: Request) -> tuple[Options, ReadOptions]:
         query, own = request.query_params, self.options.model_fields
         given: dict[str, Any] = {name: query.getlist(name) if name in REPEATABLE else query[name] for name in query}
@@ -124,7 +131,7 @@ def _is_series_body(media_type: str, head: bytes) -> bool:
     return opening != b"[" if media_type == JSON else opening == b"{" and bool(BODY_LIST.search(head))
 
 
-def _merge(options: Options, body: SeriesBody) -> Options:
+def _merge(options: Options, body: BaseModel) -> Options:
     given = {name: getattr(body, name) for name in body.model_fields_set & type(options).model_fields.keys()}
     for name in given.keys() & options.model_fields_set:
         _check_same(name, getattr(options, name), given[name])

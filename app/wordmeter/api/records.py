@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import AfterValidator, ConfigDict
+from fastapi import Response
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from wordmeter.meaning import Described
 
@@ -15,6 +16,11 @@ class Record(Described):
     """A reply that is read off a row."""
 
     model_config = ConfigDict(from_attributes=True)
+
+
+def as_json(reply: BaseModel) -> Response:
+    """Return a reply from the thread that made it, so that the event loop need not write a large one."""
+    return Response(reply.model_dump_json(), media_type="application/json")
 
 
 class Listing(Record, Generic[Item]):

@@ -6,7 +6,7 @@ import numpy as np
 from fastapi import Request, Response
 from pydantic_core import to_json
 
-from wordmeter.api.arrow import ARROW, word_column, write_arrow
+from wordmeter.api.arrow import ARROW, write_arrow
 from wordmeter.api.intake import JSON, Received
 from wordmeter.api.service import Loaded
 from wordmeter.kernels import Symbols
@@ -14,6 +14,7 @@ from wordmeter.meaning import Described
 from wordmeter.reader.report import Report
 from wordmeter.series import Batch
 from wordmeter.series.moments import levels
+from wordmeter.word_columns import word_column
 from wordmeter.words import to_words
 
 # In JSON a field holds a list, and in Arrow the same data is a column, named in the singular.
@@ -24,6 +25,7 @@ COLUMNS = {
     "deviations": "deviation",
     "totals": "total",
     "labels": "label",
+    "scores": "score",
 }
 
 
@@ -39,11 +41,16 @@ class PerSeries(Described):
     """How the file was read, if the body was one."""
 
 
-class FromModel(Described):
+class OfVersion(Described):
     """The version that made a reply."""
 
     model: str
     version: int
+
+
+class FromModel(OfVersion):
+    """What a model says of any series."""
+
     out_of_range: list[int]
     """The rows of series far outside all that the model has seen. Check their unit."""
 
@@ -56,6 +63,12 @@ class Words(PerSeries):
 
 class ModelWords(Words, FromModel):
     """A model's word for each series."""
+
+
+class ModelScores(PerSeries, FromModel):
+    """How atypical each series is. Null if it has no reading."""
+
+    scores: list[float | None]
 
 
 class Predictions(PerSeries, FromModel):
@@ -79,8 +92,7 @@ def words_of(request: Request, symbols: Symbols) -> dict[str, Any]:
 
 def provenance(loaded: Loaded, accepted: Batch) -> dict[str, Any]:
     """Return the fields of `FromModel`."""
-    strays = loaded.model.domain_.out_of_range(accepted).tolist()
-    return {"model": loaded.version.model, "version": loaded.version.version, "out_of_range": strays}
+    return loaded.named | {"out_of_range": loaded.model.domain_.out_of_range(accepted).tolist()}
 
 
 def reply(request: Request, received: Received[Any], columns: dict[str, Any], **about: Any) -> Response:

@@ -1,24 +1,28 @@
-"""What one API process holds between requests: the store, the loaded models, and room for heavy work."""
+"""What one API process holds between requests: the store, models and collections, and room for heavy work."""
 
 import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 from cachetools import LRUCache, TTLCache
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
-from wordmeter.errors import BusyError, InputError
+from wordmeter.analysis.collection import Collection
+from wordmeter.analysis.rows import memory_needed
+from wordmeter.errors import BusyError, InputError, NotFoundError
 from wordmeter.estimator import Model
 from wordmeter.kernels import thread_count
 from wordmeter.settings import FRESH_SECONDS
 from wordmeter.store import Store
 from wordmeter.store.registry import LATEST
 from wordmeter.store.tables import VersionRow
+from wordmeter.word_model import WordModel
 
 Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound=Model)
@@ -38,12 +42,24 @@ class Loaded(NamedTuple):
     model: Model
     size: int
 
+    @property
+    def named(self) -> dict[str, Any]:
+        """The fields by which a reply names the version."""
+        return {"model": self.version.model, "version": self.version.version}
+
     def as_a(self, kind: type[Kind], ability: str) -> Kind:
         """Return the model, or refuse if it is of a kind that lacks the ability."""
         if not isinstance(self.model, kind):
-            ref = f"{self.version.model}@{self.version.version}"
-            raise InputError(f"{ref} is of the kind {self.model.kind}, which cannot {ability}.")
+            raise InputError(f"{self.version.ref} is of the kind {self.model.kind}, which cannot {ability}.")
         return self.model
+
+
+class Held(NamedTuple):
+    """A collection in memory, and the files that it was read from."""
+
+    collection: Collection
+    files: list[str]
+    size: int
 
 
 class Service:
@@ -53,6 +69,8 @@ class Service:
         self.store, self.settings = store, store.settings
         self._versions: TTLCache[str, VersionRow] = TTLCache(MAX_FRESH_ENTRIES, FRESH_SECONDS)
         self._models: LRUCache[str, Loaded] = LRUCache(self.settings.model_cache_bytes, lambda loaded: loaded.size)
+        self._collections: LRUCache[str, Held] = LRUCache(self.settings.max_collection_bytes, lambda held: held.size)
+        self._reading_collection = asyncio.Lock()
         self._large_requests = self._bytes_held = 0
         # Files have threads of their own, so that a long upload never holds up a batch of words.
         self._compute_threads, self._file_threads = ThreadPoolExecutor(thread_count()), ThreadPoolExecutor(2)
@@ -71,6 +89,31 @@ class Service:
             loaded = Loaded(version, model, min(_array_bytes(model) + OVERHEAD_BYTES, self.settings.model_cache_bytes))
             self._models[version.file] = loaded
         return loaded
+
+    async def collection(self, id: str) -> Collection:
+        """Return a collection as it is now. The database is asked each time, so an erased day is never served."""
+        try:
+            files = await run_in_threadpool(self.store.collections.files, id)
+        except NotFoundError:
+            self._collections.pop(id, None)
+            raise
+        if (held := self._collections.get(id)) and held.files == files:
+            return held.collection
+        async with self._reading_collection:
+            held = self._collections.pop(id, None)
+            if not held or held.files != files:
+                del held
+                row, table = await self.heavy(self.store.collections.load, id, on_files=True)
+                model = (await self.load(row.ref)).as_a(WordModel, "make words")
+                collection = await self.heavy(lambda: Collection(model, pl.DataFrame(table)))
+                size = min(memory_needed(model, len(collection), row.readings) + 1, self.settings.max_collection_bytes)
+                held = Held(collection, [part.file for part in row.parts], size)
+            self._collections[id] = held
+        return held.collection
+
+    def forget_collections(self) -> None:
+        """Drop this process's copies, after something has been erased."""
+        self._collections.clear()
 
     async def change_registry(self, change: Callable[..., list[str] | None], *arguments: object) -> None:
         """Change versions or aliases, and let this process see it at once. A change may return files to forget."""

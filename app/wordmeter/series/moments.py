@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from wordmeter.kernels import Floats, Ints, kernel, summing
+from wordmeter.kernels import Floats, Ints, Table, frozen, kernel, summing
 from wordmeter.series.batch import Batch, require_readings
 from wordmeter.series.units import POWER_UNITS, SECONDS_PER_HOUR
 
@@ -98,6 +98,12 @@ def _standardize(values: Floats, offsets: Ints) -> Floats:
         for point in range(offsets[row], offsets[row + 1]):
             scores[point] = (values[point] * scale - mean) / (deviation or np.inf)
     return scores
+
+
+def standardized(table: Table) -> Table:
+    """Return each row at mean 0 and deviation 1."""
+    offsets = frozen(np.arange(len(table) + 1) * table.shape[1], np.int64)
+    return _standardize(frozen(table.ravel(), np.float64), offsets).astype(np.float32).reshape(table.shape)
 
 
 @dataclass(frozen=True)

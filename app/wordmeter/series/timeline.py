@@ -1,13 +1,13 @@
 """What a model knows about time: which series fit it, and where each one's readings divide into positions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, Table, frozen, inlined, kernel
-from wordmeter.series.batch import SECONDS_PER_DAY, Batch, offsets_of
+from wordmeter.series.batch import SECONDS_PER_DAY, Batch, as_batch, offsets_of
 
 # A timestamp may lie outside the learned span by this share of it. Further out, it is on some other time scale.
 MARGIN = 0.1
@@ -148,6 +148,13 @@ class Timeline:
         with np.errstate(invalid="ignore"):
             means = np.bincount(cells, batch.values[kept], size) / np.bincount(cells, minlength=size)
         return _single(means).reshape(len(batch), -1)
+
+    def series(self, table: Table) -> Batch:
+        """Return the rows of a table as series with the slots' times."""
+        batch = as_batch(table)
+        if self.clock == "index":
+            return batch
+        return replace(batch, times=np.tile(self.slot_times, len(table)), dated=self.clock == "date")
 
     def starts(self, bounds: Floats) -> Floats:
         """Return the time at which each position starts, then the time at which the last one ends."""

@@ -1,6 +1,7 @@
-"""Everything that the service keeps: data sets, model versions, jobs and keys."""
+"""Everything that the service keeps: data sets, model versions, collections, jobs and keys."""
 
 from wordmeter.settings import Settings
+from wordmeter.store.collections import Collections
 from wordmeter.store.database import Database
 from wordmeter.store.datasets import Datasets
 from wordmeter.store.files import Files
@@ -20,5 +21,6 @@ class Store:
         self.queue = Queue(settings)
         self.keys = Keys(self.database)
         self.datasets = Datasets(self.database, self.files)
+        self.collections = Collections(self.database, self.files)
         self.jobs = Jobs(self.database, self.queue, settings)
         self.registry = Registry(self.database, self.files)

@@ -1,7 +1,8 @@
 """Data sets: a row in the database, and an Arrow file with a row per series."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -9,9 +10,10 @@ import pyarrow.compute as pc
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 
-from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError, StorageError, WordmeterError
+from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError
 from wordmeter.series import Batch
 from wordmeter.series.arrow import from_table, to_table
+from wordmeter.series.ids import without_meter
 from wordmeter.store.database import Database, Page
 from wordmeter.store.files import Files
 from wordmeter.store.tables import DatasetRow
@@ -55,6 +57,10 @@ class Datasets:
                 raise InputError(f"Every series of data set {id} has been erased.")
             return from_table(reader.read_all())
 
+    def load_nameless(self, id: str) -> Batch:
+        """Return them without ids, so that a job's error cannot name a meter that is later erased."""
+        return replace(self.load(id), ids=None)
+
     def series(self, id: str, limit: int, first: int) -> tuple[Batch | None, int]:
         """Return up to `limit` series from row `first` on, fewer if they are very long, and the number in all."""
         with self._open(id) as (row, reader):
@@ -77,36 +83,16 @@ class Datasets:
             raise ConflictError(f"A job is using data set {id}. Wait for it to end, or cancel it.") from None
         self._files.sweep()
 
-    def erase(self, meter: str) -> int:
-        """Remove a meter's series from every data set, and return how many there were.
-
-        A series is the meter's if that is its group or its id, or if its id is `<meter>/<date>`.
-        """
+    def ids(self) -> Sequence[str]:
+        """Return the id of every data set."""
         with self._database.begin() as session:
-            ids = session.scalars(select(DatasetRow.id)).all()
-        erased = 0
-        failures: list[WordmeterError] = []
-        for id in ids:
-            try:
-                with suppress(NotFoundError):
-                    erased += self._erase_from(id, meter)
-            except WordmeterError as error:
-                failures.append(error)
-        if not self._files.sweep():
-            failures.append(StorageError("An old file could not be removed yet. Send the request again."))
-        if failures:
-            raise type(failures[0])(f"The erasure is not complete. {' '.join(map(str, failures))}")
-        return erased
+            return session.scalars(select(DatasetRow.id)).all()
 
-    def _erase_from(self, id: str, meter: str) -> int:
+    def erase(self, id: str, meter: str) -> int:
+        """Remove a meter's series from a data set, and return how many there were. Sweep afterwards."""
         with self._open(id) as (row, reader):
             table = reader.read_all()
-        left = table
-        if "group" in table.column_names:
-            left = left.filter(pc.field("group") != meter)
-        if "id" in table.column_names:
-            owners = pc.replace_substring_regex(pc.field("id"), r"/\d{4}-\d\d-\d\d([T ][\d:.]+)?$", "")
-            left = left.filter((pc.field("id") != meter) & (owners != meter))
+        left = without_meter(table, meter)
         if len(left) == len(table):
             return 0
         with self._files.draft("datasets", ".arrow") as file:

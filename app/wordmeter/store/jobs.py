@@ -54,7 +54,8 @@ class Jobs:
             return None
         with self._database.begin() as session:
             job = session.scalar(select(JobRow).filter_by(idempotency_key=idempotency_key))
-        if job and (job.kind, job.request) != (kind, request):
+        # The stored request may also hold what it pinned.
+        if job and (job.kind != kind or job.request != job.request | request):
             raise InputError("This Idempotency-Key was used for a different request. Send a new key.")
         return job
 

@@ -86,6 +86,10 @@ class VersionRow(Base):
     alias_rows: Mapped[list["AliasRow"]] = relationship(lazy="selectin", viewonly=True)
 
     @property
+    def ref(self) -> str:
+        return f"{self.model}@{self.version}"
+
+    @property
     def aliases(self) -> list[str]:
         return sorted(row.alias for row in self.alias_rows)
 
@@ -97,6 +101,45 @@ class AliasRow(Base):
     model: Mapped[str] = mapped_column(primary_key=True)
     alias: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int]
+
+
+class CollectionRow(Base):
+    """It keeps its version from being deleted."""
+
+    __tablename__ = "collections"
+    __table_args__ = (ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"]),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    model: Mapped[str]
+    version: Mapped[int]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    readings: Mapped[bool]
+    n_added: Mapped[int] = mapped_column(default=0)
+    """Only rises. It numbers the series that have no id, and tells an addition that another came first."""
+
+    parts: Mapped[list["PartRow"]] = relationship(lazy="selectin", viewonly=True, order_by="PartRow.file")
+
+    @property
+    def ref(self) -> str:
+        return f"{self.model}@{self.version}"
+
+    @property
+    def n_series(self) -> int:
+        return sum(part.n_series for part in self.parts)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: sum(part.sizes[name] for part in self.parts) for name in self.parts[0].sizes}
+
+
+class PartRow(Base):
+    __tablename__ = "collection_parts"
+
+    file: Mapped[str] = mapped_column(primary_key=True)
+    collection: Mapped[str] = mapped_column(ForeignKey("collections.id"), index=True)
+    n_series: Mapped[int]
+    sizes: Mapped[dict[str, Any]]
+    """The bytes of its words, its values and its names."""
 
 
 class JobRow(Base):

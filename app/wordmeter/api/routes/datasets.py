@@ -9,13 +9,14 @@ from wordmeter.api.access import ANY_KEY, READ, WRITE
 from wordmeter.api.bodies import DatasetBody, DatasetOptions
 from wordmeter.api.explorer import Id, Name, NumberPaged, Paged, takes
 from wordmeter.api.intake import Intake, Received
-from wordmeter.api.records import Listing, Record, Utc
+from wordmeter.api.records import Listing, Record, Utc, as_json
 from wordmeter.api.service import Served
 from wordmeter.meaning import Described
 from wordmeter.reader.report import Report
 from wordmeter.series import Batch
 from wordmeter.series.arrow import to_table
 from wordmeter.series.moments import levels
+from wordmeter.store.erasure import erase
 from wordmeter.synthetic import example_day
 
 router = APIRouter(prefix="/v1", tags=["Data sets"])
@@ -73,6 +74,9 @@ class Erased(Described):
     """What an erasure removed."""
 
     n_series: int
+    """From data sets."""
+    n_words: int
+    """From collections."""
 
 
 def _listed(batch: Batch, first: int) -> list[Series]:
@@ -95,7 +99,7 @@ async def create_dataset(request: Request, service: Served) -> Response:
         batch, options, report = received
         if options.dry_run:
             dry_run = DryRun(n_series=len(batch), report=report, preview=_listed(batch[:PREVIEW_SERIES], 0))
-            return Response(dry_run.model_dump_json(), media_type="application/json")
+            return as_json(dry_run)
         dataset = NewDataset.model_validate(service.store.datasets.create(batch, options.name))
         dataset.report = report
         return Response(dataset.model_dump_json(), 201, {"Location": f"/v1/datasets/{dataset.id}"}, "application/json")
@@ -124,7 +128,7 @@ async def list_series(id: Name, page: NumberPaged, service: Served) -> Response:
         batch, n_series = service.store.datasets.series(id, page.limit, first)
         items = _listed(batch, first) if batch else []
         following = str(first + len(items)) if first + len(items) < n_series else None
-        return Response(Listing[Series](items=items, next=following).model_dump_json(), media_type="application/json")
+        return as_json(Listing[Series](items=items, next=following))
 
     return await service.heavy(work)
 
@@ -137,5 +141,8 @@ def delete_dataset(id: Id, service: Served) -> None:
 
 @router.delete("/meters/{meter:path}", dependencies=WRITE)
 async def erase_meter(meter: Annotated[str, Path(min_length=1, max_length=200)], service: Served) -> Erased:
-    """Erase one meter's series from every data set."""
-    return Erased(n_series=await service.heavy(service.store.datasets.erase, meter, on_files=True))
+    """Erase one meter's series from every data set, and its words and readings from every collection."""
+    try:
+        return Erased(**(await service.heavy(erase, service.store, meter, on_files=True))._asdict())
+    finally:
+        service.forget_collections()

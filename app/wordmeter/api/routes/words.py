@@ -1,22 +1,21 @@
 """Routes that use a model, or plain SAX, on series."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
-from pydantic import Field
 
 from wordmeter.api.access import USE
-from wordmeter.api.bodies import EncodeBody, Many, SaxBody, SaxOptions, Strict, WordOptions
+from wordmeter.api.bodies import EncodeBody, SaxBody, SaxOptions, WordList, WordOptions, WordsBody
 from wordmeter.api.explorer import ALSO_ARROW, ClassifierRef, Ref, example, takes
 from wordmeter.api.intake import Intake, Received
-from wordmeter.api.replies import ModelWords, Predictions, Words, provenance, reply, words_of
+from wordmeter.api.replies import ModelScores, ModelWords, OfVersion, Predictions, Words, provenance, reply, words_of
 from wordmeter.api.service import Served, service_of
+from wordmeter.errors import InputError
 from wordmeter.hcw import HCW
-from wordmeter.meaning import Described
 from wordmeter.sax.paa import gaussian_breakpoints, sax_symbols
 from wordmeter.series.moments import Normalizer
 from wordmeter.synthetic import example_day
-from wordmeter.word_model import MAX_WORD_SIZE, WordModel
+from wordmeter.word_model import WordModel
 
 router = APIRouter(prefix="/v1", tags=["Words and classes"], dependencies=USE)
 
@@ -78,26 +77,71 @@ async def predict(ref: ClassifierRef, request: Request) -> Response:
     return await MODEL_INTAKE.answer(request, work, timezone=model.domain_.timezone, quick=False)
 
 
-class DecodeBody(Strict):
-    """Words of one model."""
+@router.post(
+    "/models/{ref}/score",
+    response_model=ModelScores,
+    responses=ALSO_ARROW,
+    openapi_extra=takes(MODEL_INTAKE, ONE_DAY),
+    summary="Score series against a model's fleet",
+)
+async def score(ref: Ref, request: Request) -> Response:
+    """Say how atypical each series is among those that the model learned. 1 is ordinary, and higher is atypical."""
+    loaded = await service_of(request).load(ref)
+    model = loaded.as_a(WordModel, "score series")
 
-    words: Annotated[Many[Annotated[str, Field(max_length=MAX_WORD_SIZE)]], Field(min_length=1)]
+    def work(received: Received[WordOptions]) -> Response:
+        batch = model.accept(received.batch)
+        return reply(request, received, {"scores": -model.score_samples(received.batch)}, **provenance(loaded, batch))
+
+    return await MODEL_INTAKE.answer(request, work, timezone=model.domain_.timezone)
 
 
-class Decoded(Described):
-    """The level that each letter stands for."""
+class Decoded(OfVersion):
+    """For each word, what each of its letters stands for, on the model's scale. `_` gives null."""
 
-    model: str
-    version: int
     levels: list[list[float | None]]
-    """For each word, the mean value of each of its letters, on the model's scale. `_` gives null."""
+    """The letter's mean value."""
+    low: list[list[float | None]]
+    high: list[list[float | None]]
+    """Four fifths of its values lie between `low` and `high`."""
 
 
-@router.post("/models/{ref}/decode")
+@router.post("/models/{ref}/decode", summary="Turn words back into levels")
 async def decode(
-    ref: Ref, body: Annotated[DecodeBody, Body(openapi_examples=example({"words": ["abaaba"]}))], service: Served
+    ref: Ref, body: Annotated[WordsBody, Body(openapi_examples=example({"words": ["abaaba"]}))], service: Served
 ) -> Decoded:
-    """Turn words back into levels."""
+    """Give each letter's mean value, with a band."""
     loaded = await service.load(ref)
-    levels: Any = await service.heavy(loaded.as_a(WordModel, "make words").decode, body.words)
-    return Decoded(model=loaded.version.model, version=loaded.version.version, levels=levels.tolist())
+    model = loaded.as_a(WordModel, "make words")
+
+    def work() -> Decoded:
+        levels, low, high = (own.tolist() for own in (model.decode(body.words), *model.bands(body.words)))
+        return Decoded(**loaded.named, levels=levels, low=low, high=high)
+
+    return await service.heavy(work)
+
+
+class PairsBody(WordsBody):
+    """Two lists of words, of the same length or one of them a single word."""
+
+    others: WordList
+
+
+class Distances(OfVersion):
+    """The distance within each pair."""
+
+    distances: list[float]
+
+
+@router.post("/models/{ref}/distance", summary="Measure the distance between words")
+async def distance(
+    ref: Ref,
+    body: Annotated[PairsBody, Body(openapi_examples=example({"words": ["abaaba"], "others": ["abaabb", "bbbbbb"]}))],
+    service: Served,
+) -> Distances:
+    """Compare words of this version by the Wasserstein distance between their letters' values."""
+    loaded = await service.load(ref)
+    if len({len(body.words), len(body.others)} - {1}) > 1:
+        raise InputError(f"There are {len(body.words)} words and {len(body.others)} others. Send as many, or one.")
+    distances = await service.heavy(loaded.as_a(WordModel, "make words").distance, body.words, body.others)
+    return Distances(**loaded.named, distances=distances.tolist())

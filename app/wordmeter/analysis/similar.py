@@ -1,0 +1,166 @@
+"""The nearest stored series: by Euclidean distance to a series, and by word distance to a word."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordmeter.analysis.blocks import BLOCK_SERIES, Blocks, make_blocks
+from wordmeter.analysis.profiles import sample_of
+from wordmeter.kernels import Floats, Ints, Symbols, Table, frozen, inlined, kernel, over_rows, summing
+
+# A search reads the fine words of this share of the series, and of at least this many. So a small set is read whole.
+SHARE, FEWEST_SERIES, SERIES_PER_NEIGHBOUR = 0.03, 50_000, 500
+# Single precision is off by less than this share in the distance to a fine word.
+ROUNDING = 1e-3
+QUERIES_AT_ONCE = 64
+
+Mask = NDArray[np.bool_]
+
+
+class Nearest(NamedTuple):
+    """The best so far for each query, nearest first. Row -1 marks a place that nothing has filled."""
+
+    rows: Ints
+    squares: Floats
+
+    @classmethod
+    def empty(cls, n_queries: int, k: int) -> "Nearest":
+        """Return places for `k` neighbours of each query."""
+        return cls(np.full((n_queries, k), -1), np.full((n_queries, k), np.inf))
+
+
+class Stored(NamedTuple):
+    """The series, and what a gap in one stands for: any series' reading in that slot."""
+
+    values: Table
+    means: NDArray[np.float32]
+    variances: NDArray[np.float32]
+
+
+class Index:
+    """Shortlists the blocks nearest to a query, sifts their fine words, and ranks what is left on the readings."""
+
+    def __init__(self, values: Table, levels: Floats) -> None:
+        sample = np.ma.masked_invalid(sample_of(values).astype(float))
+        means, variances = (own.filled(0).astype(np.float32) for own in (sample.mean(axis=0), sample.var(axis=0)))
+        self._stored = Stored(frozen(values, np.float32), means, variances)
+        self._blocks = make_blocks(self._stored.values, frozen(np.nan_to_num(levels), np.float32), means)
+        self._centres = self._blocks.centres - means
+        self._norms = np.square(self._centres).sum(axis=1)
+
+    def search(self, queries: Table, k: int, allowed: Mask | None, exact: bool) -> Nearest:
+        """Return the `k` nearest of the allowed series. A query's gaps are skipped, and the rest is scaled up."""
+        nearest, n_blocks = Nearest.empty(len(queries), k), len(self._norms)
+        queries, n_allowed = frozen(queries, np.float32), len(self._stored.values)
+        shortlist = max(SHARE * n_allowed, FEWEST_SERIES, SERIES_PER_NEIGHBOUR * k)
+        if allowed is not None and (n_allowed := int(np.count_nonzero(allowed))) <= FEWEST_SERIES:
+            rows = np.flatnonzero(allowed)
+            _in_threads(lambda query: _scan_rows(self._stored, rows, queries, query, nearest), len(queries), n_allowed)
+        else:
+            n_visits = n_blocks if exact else min(n_blocks, math.ceil(n_blocks * shortlist / max(n_allowed, 1)))
+            mask = np.ones(0, bool) if allowed is None else allowed
+            for first in range(0, len(queries), QUERIES_AT_ONCE):
+                some = slice(first, first + QUERIES_AT_ONCE)
+                self._visit(queries[some], n_visits, mask, Nearest(nearest.rows[some], nearest.squares[some]))
+        return Nearest(nearest.rows, nearest.squares / (queries == queries).mean(axis=1, keepdims=True))
+
+    def _visit(self, queries: Table, n_visits: int, allowed: Mask, nearest: Nearest) -> None:
+        gaps = np.isnan(queries)
+        centred = np.where(gaps, 0, queries - self._stored.means)
+        # These are the squared distances to the centres, less the query's own square.
+        ranks = -2 * centred @ self._centres.T
+        ranks += ~gaps @ np.square(self._centres).T if gaps.any() else self._norms
+
+        def visit(query: int) -> None:
+            chosen = np.argpartition(ranks[query], n_visits - 1)[:n_visits]
+            visits = chosen[ranks[query, chosen].argsort()]
+            _scan_blocks(self._stored, self._blocks, visits, allowed, queries, query, nearest)
+
+        _in_threads(visit, len(queries), n_visits * BLOCK_SERIES)
+
+
+def nearest_words(symbols: Symbols, tables: Floats, queries: Symbols, k: int, allowed: Mask | None) -> Nearest:
+    """Return the `k` nearest of the allowed words, given the squared distances by (position, symbol, symbol)."""
+    nearest, positions = Nearest.empty(len(queries), k), np.arange(symbols.shape[1])
+    rows = np.arange(len(symbols)) if allowed is None else np.flatnonzero(allowed)
+
+    def scan(query: int) -> None:
+        costs = frozen(tables[positions, queries[query]], np.float64)
+        _scan_words(frozen(symbols, np.uint8), rows, costs, query, nearest)
+
+    _in_threads(scan, len(queries), len(rows))
+    return nearest
+
+
+def _in_threads(work: Callable[[int], None], n_queries: int, cost: int) -> None:
+    def run(first: int, stop: int) -> None:
+        for query in range(first, stop):
+            work(query)
+
+    over_rows(run, np.arange(n_queries + 1) * max(cost, 1))
+
+
+@inlined
+def _offer(nearest: Nearest, query: int, row: int, square: float) -> None:
+    """Insert a series among the best, if it is one. Of equals, the earlier row comes first."""
+    rows, squares, place = nearest.rows, nearest.squares, nearest.rows.shape[1]
+    while place and (square, row) < (squares[query, place - 1], rows[query, place - 1]):
+        if place < rows.shape[1]:
+            rows[query, place], squares[query, place] = rows[query, place - 1], squares[query, place - 1]
+        place -= 1
+    if place < rows.shape[1]:
+        rows[query, place], squares[query, place] = row, square
+
+
+@summing
+def _square(stored: Stored, row: int, queries: Table, query: int) -> float:
+    total = 0.0
+    for slot in range(queries.shape[1]):
+        wanted, value = np.float64(queries[query, slot]), stored.values[row, slot]
+        unknown = (wanted - stored.means[slot]) ** 2 + stored.variances[slot]
+        square = (wanted - value) ** 2 if value == value else unknown
+        total += square if wanted == wanted else 0.0
+    return total
+
+
+@kernel
+def _scan_rows(stored: Stored, rows: Ints, queries: Table, query: int, nearest: Nearest) -> None:
+    for row in rows:
+        _offer(nearest, query, row, _square(stored, row, queries, query))
+
+
+@kernel
+def _scan_words(symbols: Symbols, rows: Ints, costs: Floats, query: int, nearest: Nearest) -> None:
+    for row in rows:
+        square = 0.0
+        for position in range(len(costs)):
+            square += costs[position, symbols[row, position]]
+        if square < nearest.squares[query, -1]:
+            _offer(nearest, query, row, square)
+
+
+@kernel
+def _scan_blocks(
+    stored: Stored, blocks: Blocks, visits: Ints, allowed: Mask, queries: Table, query: int, nearest: Nearest
+) -> None:
+    width, sums = np.uint64(queries.shape[1]), np.empty(BLOCK_SERIES, np.float32)
+    for block in visits:
+        start, step = np.uint64(blocks.offsets[block]), blocks.steps[block]
+        size = np.uint64(blocks.offsets[block + 1]) - start
+        sums[:size] = 0
+        for slot in range(width):
+            wanted, first = queries[query, slot] - blocks.centres[block, slot], start * width + slot * size
+            if wanted == wanted:
+                for member in range(size):
+                    miss = wanted - step * np.float32(blocks.codes[first + member])
+                    sums[member] += miss * miss
+        # A fine word is at most half a step from each of its readings.
+        bound = (math.sqrt(nearest.squares[query, -1]) + step * math.sqrt(width) / 2) ** 2 * (1 + ROUNDING)
+        for member in range(size):
+            if sums[member] <= bound:
+                row = blocks.rows[start + member]
+                if row >= 0 and (len(allowed) == 0 or allowed[row]):
+                    _offer(nearest, query, row, _square(stored, row, queries, query))

@@ -1,0 +1,35 @@
+"""Tables as files to download."""
+
+import io
+from typing import Any, Literal
+
+import polars as pl
+from fastapi import Response
+
+from wordmeter.api.bodies import Strict
+from wordmeter.api.explorer import BINARY
+from wordmeter.spreadsheet import write_csv
+
+MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+TABLES: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}},
+}
+
+
+class Formatted(Strict):
+    """The kind of file."""
+
+    format: Literal["csv", "parquet"] = "csv"
+
+
+def download(table: pl.DataFrame, name: str, options: Formatted) -> Response:
+    """Return a table as a file."""
+    file = io.BytesIO()
+    if options.format == "csv":
+        write_csv(text := io.TextIOWrapper(file, "utf-8", newline=""), table.to_dict())
+        text.detach()
+    else:
+        table.write_parquet(file)
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{options.format}"'}
+    return Response(file.getbuffer(), headers=headers, media_type=MEDIA_TYPES[options.format])

@@ -1,0 +1,207 @@
+"""Routes that question a collection: similar days, atypical days, segments and typical curves."""
+
+import re
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Query, Request, Response
+from pydantic import Field
+
+from wordmeter.analysis.answers import Neighbour, ScoredDay
+from wordmeter.analysis.questions import Ranking, Scoring, Search, Segmenting
+from wordmeter.analysis.segments import Segment
+from wordmeter.api.access import READ
+from wordmeter.api.bodies import Integer, Many, SeriesBody, Text, WordList, WordsBody, validated
+from wordmeter.api.downloads import TABLES, Formatted, download
+from wordmeter.api.explorer import BINARY, CollectionId, NumberedPaging, example, takes
+from wordmeter.api.gate import DEFAULT_BODY_BYTES
+from wordmeter.api.intake import JSON, Intake, Received
+from wordmeter.api.records import Listing, as_json
+from wordmeter.api.routes.pictures import MEDIA_TYPES, PictureOptions
+from wordmeter.api.routes.pictures import _draw as draw
+from wordmeter.api.routes.words import ONE_DAY
+from wordmeter.api.service import Served
+from wordmeter.errors import TooLargeError
+from wordmeter.meaning import Described
+
+router = APIRouter(prefix="/v1/collections/{id}", tags=["Similar days, atypical days and segments"], dependencies=READ)
+
+PICTURES: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}},
+}
+LOOKS_UP, HAS_SERIES = re.compile(rb'\s*\{.*?"(words|ids)"\s*:', re.DOTALL), re.compile(rb'"series"\s*:')
+MAX_CURVE_VALUES = 5_000_000
+
+
+class SearchBySeries(Search, SeriesBody):
+    """Series to find the nearest days to."""
+
+
+class SearchByName(Search):
+    """Words, or stored days, to find the nearest days to. Give one of the two."""
+
+    words: WordList | None = None
+    ids: Many[Text | Integer] | None = None
+
+
+class ScoreBody(Scoring, SeriesBody):
+    """New series. Ids of the form `<meter>/<date>` say whose past to compare them with."""
+
+
+class RankingPage(Ranking, NumberedPaging):
+    """A place among the most atypical days."""
+
+
+class RankingPicture(PictureOptions, Ranking):
+    """The most atypical days to draw."""
+
+    limit: Annotated[int, Field(ge=1, le=24)] = 6
+
+
+class SegmentPicture(PictureOptions, Segmenting):
+    """The segments to draw."""
+
+
+class SegmentMembers(Formatted, Segmenting):
+    """The segments to list the members of."""
+
+
+class Neighbours(Described):
+    """The nearest days to each query, nearest first."""
+
+    neighbours: list[list[Neighbour]]
+
+
+class Scores(Described):
+    """A score for each series, in the order that they were sent."""
+
+    items: list[ScoredDay]
+
+
+class OverSlots(Described):
+    """What the curves of a reply are measured in."""
+
+    unit: str | None
+    slots: list[str]
+    """The time of each value in a curve."""
+
+
+class Segments(OverSlots):
+    """Segments, the largest first."""
+
+    segments: list[Segment]
+
+
+class TypicalCurves(OverSlots):
+    """For each word, the mean reading of the days with its letters. Four fifths lie between `low` and `high`."""
+
+    typical: list[list[float | None]]
+    low: list[list[float | None]]
+    high: list[list[float | None]]
+
+
+SEARCH_INTAKE, SCORE_INTAKE = Intake(Search, SearchBySeries), Intake(Scoring, ScoreBody)
+SEARCHES = takes(SEARCH_INTAKE, ONE_DAY | {"k": 3})
+_json = SEARCHES["requestBody"]["content"][JSON]
+_json["schema"] = {"anyOf": [_json["schema"], SearchByName.model_json_schema()]}
+_json["examples"] |= {
+    "word": {"summary": "A word", "value": {"words": ["abaaba"], "k": 3}},
+    "day": {"summary": "A stored day", "value": {"ids": ["synthetic-000/2025-01-06"], "since": "2025-01-20"}},
+}
+
+
+def _fields(question: Any, kind: type[Described]) -> dict[str, Any]:
+    return {name: getattr(question, name) for name in kind.model_fields}
+
+
+@router.post("/similar", response_model=Neighbours, openapi_extra=SEARCHES, summary="Find similar days")
+async def similar_days(id: CollectionId, request: Request, service: Served) -> Response:
+    """Find the nearest stored days to each of some `series`, `words` or `ids` of stored days.
+
+    Series and stored days are compared by Euclidean distance, and words by the model's distance between words.
+    """
+    collection = await service.collection(id)
+
+    def search(**question: Any) -> Response:
+        return as_json(Neighbours(neighbours=collection.similar(**question)))
+
+    if 0 < int(request.headers.get("content-length", 0)) <= DEFAULT_BODY_BYTES:
+        raw = await request.body()
+        if LOOKS_UP.match(raw) and not HAS_SERIES.search(raw):
+            body = SEARCH_INTAKE.with_query(request, validated(raw, SearchByName))
+            return await service.heavy(lambda: search(**dict(body)))
+
+    def work(received: Received[Search]) -> Response:
+        return search(series=received.batch, **dict(received.options))
+
+    return await SEARCH_INTAKE.answer(request, work, timezone=collection.model.domain_.timezone, quick=False)
+
+
+@router.get("/atypical", summary="Rank atypical days")
+async def atypical_days(id: CollectionId, page: Annotated[RankingPage, Query()], service: Served) -> Listing[ScoredDay]:
+    """List the days from the most atypical down, each with the hours responsible. A score of 1 is ordinary."""
+    collection, skip = await service.collection(id), int(page.cursor or 0)
+    days = await service.heavy(lambda: collection.atypical(skip=skip, **_fields(page, Ranking)))
+    return Listing[ScoredDay](items=days, next=str(skip + page.limit) if len(days) == page.limit else None)
+
+
+@router.get("/atypical/plot", summary="Draw atypical days", **PICTURES)
+async def plot_atypical(id: CollectionId, query: Annotated[RankingPicture, Query()], service: Served) -> Response:
+    """Draw the most atypical days over their meters' usual ones, with the hours responsible."""
+    collection = await service.collection(id)
+    days = await service.heavy(lambda: collection.atypical(**_fields(query, Ranking)))
+    return await service.heavy(draw, query, "atypical", collection, days)
+
+
+@router.post("/score", response_model=Scores, openapi_extra=takes(SCORE_INTAKE, ONE_DAY), summary="Score new days")
+async def score_days(id: CollectionId, request: Request, service: Served) -> Response:
+    """Say how atypical new series are, as if they were stored. Nothing is stored."""
+    collection = await service.collection(id)
+
+    def work(received: Received[Scoring]) -> Response:
+        return as_json(Scores(items=collection.score(received.batch, received.options.against)))
+
+    return await SCORE_INTAKE.answer(request, work, timezone=collection.model.domain_.timezone, quick=False)
+
+
+@router.get("/segments", summary="Find segments")
+async def segments(id: CollectionId, query: Annotated[Segmenting, Query()], service: Served) -> Segments:
+    """Cluster the days or the meters, and give each segment's size, typical words and profile."""
+    collection = await service.collection(id)
+    found = await service.heavy(lambda: collection.segments(**dict(query)))
+    return Segments(unit=collection.unit, slots=collection.slots, segments=found)
+
+
+@router.get("/segments/plot", summary="Draw segments", **PICTURES)
+async def plot_segments(id: CollectionId, query: Annotated[SegmentPicture, Query()], service: Served) -> Response:
+    """Draw each segment's profile, with its band."""
+    collection = await service.collection(id)
+    found = await service.heavy(lambda: collection.segments(**_fields(query, Segmenting)))
+    return await service.heavy(draw, query, "segments", collection, found)
+
+
+@router.get("/segments/members", summary="Export the members of segments", **TABLES)
+async def segment_members(id: CollectionId, query: Annotated[SegmentMembers, Query()], service: Served) -> Response:
+    """Download the segment of each day, or of each meter, as CSV or Parquet."""
+    collection = await service.collection(id)
+    return await service.heavy(
+        lambda: download(collection.members(**_fields(query, Segmenting)), f"{id}-segments", query), on_files=True
+    )
+
+
+@router.post("/decode", summary="Turn words into typical curves")
+async def typical_curves(
+    id: CollectionId,
+    body: Annotated[WordsBody, Body(openapi_examples=example({"words": ["abaaba"]}))],
+    service: Served,
+) -> TypicalCurves:
+    """Give each word's typical curve with a band, measured on the collection's own days."""
+    collection = await service.collection(id)
+    if len(body.words) * len(collection.slots) > MAX_CURVE_VALUES:
+        raise TooLargeError(f"That is more than {MAX_CURVE_VALUES:,} values in all. Send the words in parts.")
+
+    def work() -> TypicalCurves:
+        curves = {name: curve.tolist() for name, curve in collection.decode(body.words)._asdict().items()}
+        return TypicalCurves(unit=collection.unit, slots=collection.slots, **curves)
+
+    return await service.heavy(work)

@@ -1,0 +1,97 @@
+"""A collection's segments, and its atypical days."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
+
+from wordmeter.analysis.answers import ScoredDay
+from wordmeter.analysis.collection import Collection
+from wordmeter.analysis.segments import Segment
+from wordmeter.errors import InputError
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure, printable
+from wordmeter.plots.words import SHADE
+
+PANEL_HEIGHT, TITLE_HEIGHT = 2.6, 1.3
+BAND_ALPHA, BLAME_ALPHA = 0.35, 0.13
+
+
+def plot_segments(collection: Collection, segments: Sequence[Segment]) -> Figure:
+    """Draw the profile of each of `collection.segments()`."""
+    members = "days" if all(own.size == own.n_days for own in segments) else "meters"
+    title = f"{len(segments)} segments of {sum(own.size for own in segments):,} {members}"
+    figure, panels = _panels(collection, len(segments), title, "Each panel has a scale of its own.")
+    for axes, own in zip(panels, segments, strict=True):
+        _profile(axes, collection, own.profile, own.low, own.high)
+        total = "" if own.total is None else f", {own.total:,.3g} {collection.unit} a day"
+        words = "  ".join(typical.word[:12] for typical in own.words[:3])
+        _title(axes, f"{own.segment}: {own.size:,} {members} ({own.share:.0%}){total}", f"Typical words: {words}")
+    _legend(figure, "Mean", "Four fifths of the readings")
+    return figure
+
+
+def plot_atypical(collection: Collection, days: Sequence[ScoredDay]) -> Figure:
+    """Draw each of `collection.atypical()` over what is usual for its meter."""
+    if not days:
+        raise InputError("No day has a score, so there is nothing to draw.")
+    figure, panels = _panels(collection, len(days), "The most atypical days", "A score of 1 is an ordinary day.")
+    for axes, day in zip(panels, days, strict=True):
+        readings, usual = collection.in_context(day.id)
+        _profile(axes, collection, *usual)
+        axes.plot(_middles(collection), readings, color=ACCENT, linewidth=1.6)
+        for reason in (reasons := day.reasons or []):
+            axes.axvspan(reason.start, reason.end, color=ACCENT, alpha=BLAME_ALPHA, linewidth=0)
+        why = [f"{own.span}: {own.observed:.3g}, where {own.expected:.3g} is usual" for own in reasons[:1]]
+        _title(axes, f"{day.id:.32}, score {day.score:.1f}", "".join(why))
+    blame = Patch(color=ACCENT, alpha=BLAME_ALPHA, linewidth=0, label="Hours responsible")
+    _legend(
+        figure, "The meter's mean", "Four fifths of its readings", Line2D([], [], color=ACCENT, label="The day"), blame
+    )
+    return figure
+
+
+def _panels(collection: Collection, count: int, title: str, subtitle: str) -> tuple[Figure, list[Axes]]:
+    n_columns = count if count < 4 else 2 if count == 4 else 3
+    n_rows, timeline = math.ceil(count / n_columns), collection.model.timeline_
+    figure = new_figure(title, subtitle)
+    figure.set_figheight(TITLE_HEIGHT + PANEL_HEIGHT * n_rows)
+    figure.get_layout_engine().set(hspace=0.08)  # type: ignore[union-attr, call-arg]
+    panels = [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(count)]
+    start, end = timeline.start, timeline.end + timeline.step
+    for axes in panels:
+        axes.set_xlim(start, end)
+        ticks = np.linspace(start, end, 5)
+        if timeline.clock == "date":
+            axes.set_xticks(ticks, map(timeline.label, ticks))
+        axes.tick_params(labelsize=8)
+        axes.spines[["top", "right"]].set_visible(False)
+    for axes in panels[::n_columns]:
+        axes.set_ylabel(printable(collection.unit or "Value"), parse_math=False)
+    return figure, panels
+
+
+def _middles(collection: Collection) -> ArrayLike:
+    timeline = collection.model.timeline_
+    return timeline.slot_times + timeline.step / 2
+
+
+def _profile(axes: Axes, collection: Collection, *curves: object) -> None:
+    mean, low, high = np.array(curves, float)
+    axes.fill_between(_middles(collection), low, high, color=SHADE, alpha=BAND_ALPHA, linewidth=0)
+    axes.plot(_middles(collection), mean, color=INK, linewidth=1.4)
+    axes.axhline(0, color=FAINT, linewidth=0.5)
+
+
+def _title(axes: Axes, title: str, note: str) -> None:
+    axes.set_title(printable(title), loc="left", size=10, weight="bold", color=INK, pad=17, parse_math=False)
+    axes.text(0, 1.03, printable(note), transform=axes.transAxes, size=8.5, color=FAINT, parse_math=False)
+
+
+def _legend(figure: Figure, mean: str, band: str, *more: Line2D | Patch) -> None:
+    keys = [Line2D([], [], color=INK, label=mean), Patch(color=SHADE, alpha=BAND_ALPHA, linewidth=0, label=band), *more]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)

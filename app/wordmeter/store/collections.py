@@ -1,0 +1,167 @@
+"""Collections: a row in the database, and a Parquet file for each batch of series that was added.
+
+A part is never changed, only replaced. Whoever replaces parts names the ones that they read, and starts again if
+those have gone. So an addition cannot bring back a meter that was erased meanwhile.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from sqlalchemy import Delete, Update, delete, select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from wordmeter.errors import DamagedError, NotFoundError
+from wordmeter.series.ids import without_meter
+from wordmeter.store.database import Database, Page
+from wordmeter.store.files import Files
+from wordmeter.store.jobs import Lease
+from wordmeter.store.tables import CollectionRow, DatasetRow, PartRow
+
+ROWS_PER_GROUP = 2**17
+ENCODINGS = {"id": "DELTA_BYTE_ARRAY", "number": "DELTA_BINARY_PACKED"}
+DICTIONARIES = ["group", "meter", "date", "word", "values.list.element"]
+
+
+class ChangedError(Exception):
+    """What a change was based on has been replaced."""
+
+
+class Collections:
+    """Stores tables with the columns of `analysis.rows`."""
+
+    def __init__(self, database: Database, files: Files) -> None:
+        self._database, self._files = database, files
+
+    def get(self, id: str) -> CollectionRow:
+        """Return a collection's row, with its parts."""
+        with self._database.begin() as session:
+            if row := session.get(CollectionRow, id):
+                return row
+        raise NotFoundError(f"There is no collection {id}. GET /v1/collections lists them.")
+
+    def files(self, id: str) -> list[str]:
+        """Return a collection's files, which change whenever its series do."""
+        with self._database.engine.connect() as connection:
+            files = connection.scalars(select(PartRow.file).filter_by(collection=id).order_by(PartRow.file)).all()
+        return list(files) or [part.file for part in self.get(id).parts]
+
+    def page(self, limit: int, cursor: str | None) -> Page[CollectionRow]:
+        """List collections, oldest first."""
+        return self._database.page(select(CollectionRow), CollectionRow.id, limit, cursor)
+
+    def load(self, id: str) -> tuple[CollectionRow, pa.Table]:
+        """Return a collection's row, and all its series."""
+        while True:
+            with suppress(ChangedError):
+                row = self.get(id)
+                return row, pa.concat_tables(map(self._read, row.parts))
+
+    def holding(self, row: CollectionRow, keys: pa.Table) -> dict[str, pa.Table]:
+        """Return the parts, by file, in which a series has the id and date of one of `keys`."""
+
+        def repeats(part: PartRow) -> bool:
+            own = self._read(part, keys.column_names)
+            own = own.filter(pc.is_in(own["date"], keys["date"].unique())).drop_columns("date").drop_null()
+            return bool(pc.any(pc.is_in(own["id"], keys["id"])).as_py())
+
+        return {part.file: self._read(part) for part in row.parts if repeats(part)}
+
+    def add(
+        self,
+        row: CollectionRow,
+        dataset: DatasetRow,
+        tables: Sequence[pa.Table],
+        replacing: Iterable[str],
+        lease: Lease,
+    ) -> None:
+        """Store what a job made of a data set, and end the job. `row` is new, or as it was when the job read it."""
+        with ExitStack() as drafts:
+            parts = [self._write(drafts, row.id, table) for table in tables]
+            with self._database.begin() as session:
+                _require(session, update(DatasetRow).filter_by(id=dataset.id, file=dataset.file).values(id=dataset.id))
+                if not row.n_added:
+                    session.add(CollectionRow(id=row.id, model=row.model, version=row.version, readings=row.readings))
+                    try:
+                        session.flush()
+                    except IntegrityError:
+                        raise NotFoundError(f"{row.ref} was deleted while the job ran.") from None
+                as_read = update(CollectionRow).filter_by(id=row.id, n_added=row.n_added or 0)
+                _require(session, as_read.values(n_added=CollectionRow.n_added + dataset.n_series))
+                self._replace(session, replacing, parts)
+                lease.succeed(session, {"collection": row.id})
+        self._files.sweep()
+
+    def delete(self, id: str) -> None:
+        """Delete a collection with its files."""
+        with self._database.begin() as session:
+            if not self._lock(session, id):
+                self.get(id)
+            self._replace(session, session.scalars(select(PartRow.file).filter_by(collection=id)).all(), [])
+            session.execute(delete(CollectionRow).filter_by(id=id))
+        self._files.sweep()
+
+    def ids(self) -> Sequence[str]:
+        """Return the id of every collection."""
+        with self._database.begin() as session:
+            return session.scalars(select(CollectionRow.id)).all()
+
+    def erase(self, id: str, meter: str) -> int:
+        """Remove a meter's series from a collection, and return how many there were. Sweep afterwards."""
+        erased, clean = 0, set[str]()
+        while parts := [part for part in self.get(id).parts if part.file not in clean]:
+            for part in parts:
+                with suppress(ChangedError), ExitStack() as drafts:
+                    if len(without_meter(self._read(part, ["id", "group"]), meter)) == part.n_series:
+                        clean.add(part.file)
+                        continue
+                    rest = self._write(drafts, id, without_meter(self._read(part), meter))
+                    with self._database.begin() as session:
+                        self._lock(session, id)
+                        self._replace(session, [part.file], [rest])
+                    erased += part.n_series - rest.n_series
+        return erased
+
+    def _lock(self, session: Session, id: str) -> bool:
+        touch = update(CollectionRow).filter_by(id=id).values(n_added=CollectionRow.n_added)
+        return session.scalar(touch.returning(CollectionRow.id)) is not None
+
+    def _replace(self, session: Session, files: Iterable[str], parts: Iterable[PartRow]) -> None:
+        for file in files:
+            _require(session, delete(PartRow).filter_by(file=file))
+            self._files.discard(session, file)
+        for part in parts:
+            self._files.keep(session, part.file)
+            session.add(part)
+
+    def _write(self, drafts: ExitStack, id: str, table: pa.Table) -> PartRow:
+        file, written = drafts.enter_context(self._files.draft("collections", ".parquet")), list[pq.FileMetaData]()
+        options = {"use_dictionary": DICTIONARIES, "column_encoding": ENCODINGS, "write_statistics": False}
+        with self._files.write(file) as stream:
+            pq.write_table(table, stream, ROWS_PER_GROUP, compression="zstd", metadata_collector=written, **options)
+        sizes = dict.fromkeys(("word", "values", "names"), 0)
+        for group in written[0].to_dict()["row_groups"]:
+            for column in group["columns"]:
+                name = column["path_in_schema"].partition(".")[0]
+                sizes[name if name in sizes else "names"] += column["total_compressed_size"]
+        return PartRow(file=file, collection=id, n_series=len(table), sizes=sizes)
+
+    def _read(self, part: PartRow, columns: list[str] | None = None) -> pa.Table:
+        owner = f"collection {part.collection}"
+        try:
+            with self._files.read(part.file, owner) as stream:
+                return pq.ParquetFile(stream).read(columns)
+        except pa.ArrowInvalid:
+            raise DamagedError(f"A file of {owner} is damaged. Restore it, or delete the collection.") from None
+        except DamagedError:
+            if part.file in {own.file for own in self.get(part.collection).parts}:
+                raise
+            raise ChangedError from None
+
+
+def _require(session: Session, change: Update | Delete) -> None:
+    if not session.connection().execute(change).rowcount:
+        raise ChangedError
