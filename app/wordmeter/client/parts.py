@@ -60,8 +60,6 @@ class InParts(Transport):
         import pyarrow as pa
 
         reply = self._request("POST", path, options, body=body, headers={"Accept": ARROW})
-        if reply.headers.get("content-type") != ARROW:
-            raise self._stranger(reply)
         return pa.ipc.open_stream(reply.content).read_all()
 
 

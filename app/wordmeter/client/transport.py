@@ -149,7 +149,7 @@ class Transport:
             reraise=True,
         )
         try:
-            return retrying(send)
+            reply = retrying(send)
         except httpx.HTTPStatusError as error:
             raise self._refusal(error.response, repeatable) from None
         except NEVER_SENT as error:
@@ -159,6 +159,10 @@ class Transport:
         except httpx.RequestError as error:
             cause = f"The request to {self.url} got no answer ({error or type(error).__name__})."
             raise UnreachableError(cause + ("" if repeatable else UNSURE)) from None
+        # A sign-in page, say, must not be saved as a model or a picture.
+        if "x-request-id" not in reply.headers and "html" in reply.headers.get("content-type", ""):
+            raise self._stranger(reply)
+        return reply
 
     def _get(self, kind: type[Item], path: str) -> Item:
         return self._read(kind, self._request("GET", path))

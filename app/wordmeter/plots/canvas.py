@@ -35,10 +35,10 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def render(figure: Figure, format: Literal["svg", "png"]) -> bytes:
+def render(figure: Figure, format: Literal["svg", "png"], dpi: int = DPI) -> bytes:
     """Return a figure as the bytes of an image file."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=format)
+    figure.savefig(buffer, format=format, dpi=dpi)
     return buffer.getvalue()
 
 

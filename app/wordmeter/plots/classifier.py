@@ -6,7 +6,7 @@ from matplotlib.ticker import PercentFormatter
 
 from wordmeter.errors import NotFoundError
 from wordmeter.hcw import HCW
-from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure, printable
 
 LABEL_WIDTH = 24
 # With more classes than these, the cells have no room for counts, and the axes none for every label.
@@ -52,7 +52,9 @@ def plot_roc(model: HCW) -> Figure:
     lines = [axes.plot(roc.false_positive_rates, roc.true_positive_rates)[0] for roc in named]
     title = "Class (AUC)" if len(named) == len(curves) else f"The {len(named)} hardest classes (AUC)"
     texts = [f"{_name(roc.label)} ({roc.auc:.3f})" for roc in named]
-    for text in axes.legend(lines, texts, title=title, loc="lower right").get_texts():
+    for text in axes.legend(
+        lines, texts, title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    ).get_texts():
         text.set_parse_math(False)
     axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.01, 1), ylim=(0, 1.02))
     return figure
@@ -77,10 +79,10 @@ def plot_training(model: HCW) -> Figure:
     loss.set_ylim(bottom=0)
     accuracy.axhline(report.accuracy, color=FAINT, linestyle="--", linewidth=1, label="The whole stack, held out")
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
-    accuracy.legend(loc="lower right")
+    figure.legend(*accuracy.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
 def _name(label: object) -> str:
-    text = " ".join(str(label).split())
+    text = " ".join(printable(str(label)).split())
     return text if len(text) <= LABEL_WIDTH else text[: LABEL_WIDTH - 1] + "…"

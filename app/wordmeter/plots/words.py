@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -70,7 +71,11 @@ def plot_word(model: WordModel, X: SeriesLike) -> Figure:
 
 def plot_alphabet(model: WordModel, position: int) -> Figure:
     """Draw the distribution and the share of each letter at one position, counted from 0."""
-    meaning = model.describe()
+    return draw_alphabet(model.describe(), position)
+
+
+def draw_alphabet(meaning: Meaning, position: int) -> Figure:
+    """The same from a model's description, which takes long to make for a long word."""
     if not 0 <= position < len(meaning.positions):
         raise NotFoundError(f"There is no position {position}. They run from 0 to {len(meaning.positions) - 1}.")
     at = meaning.positions[position]
@@ -108,19 +113,31 @@ def plot_model(model: WordModel) -> Figure:
         "Each column is one position of the word. Each cell is a letter, with its mean; taller cells are more common.",
     )
     axes = figure.subplots()
+    cells = []
     for position in meaning.positions:
         width, span = _width(meaning, position), [position.start, position.end]
-        tops = np.cumsum([0, *(letter.share for letter in position.letters)])
-        levels = [[letter.mean] for letter in position.letters]
-        gap = 0.6 if width > LETTER_WIDTH else 0
-        axes.pcolormesh(span, tops, levels, cmap=colours.cmap, norm=norm, edgecolors="white", linewidth=gap)
-        for letter, top in zip(position.letters, tops[1:], strict=True):
+        tops = np.cumsum([letter.share for letter in position.letters]).tolist()
+        for letter, top in zip(position.letters, tops, strict=True):
+            bottom = top - letter.share
+            cells.append([(span[0], bottom), (span[1], bottom), (span[1], top), (span[0], top)])
             if width > LETTER_WIDTH and letter.share > LINE_HEIGHT:
                 text = f"{letter.letter}  {letter.mean:.3g}" if width > NOTE_WIDTH else letter.letter
                 ink = "white" if norm(letter.mean) > 0.65 else INK
                 axes.text(
                     sum(span) / 2, top - letter.share / 2, text, ha="center", va="center_baseline", size=8, color=ink
                 )
+    # White lines would hide narrow cells, and thousands of cells would swell an SVG.
+    crowded = len(meaning.positions) * LETTER_WIDTH > 1
+    style: dict[str, Any] = {"linewidths": 0, "antialiased": False} if crowded else {"linewidths": 0.6}
+    axes.add_collection(
+        PolyCollection(
+            np.array(cells),
+            facecolors=colours.to_rgba(np.array(means)),
+            edgecolors="white",
+            rasterized=crowded,
+            **style,
+        )
+    )
     time_axis(axes, meaning)
     axes.set(ylim=(0, 1), ylabel="Share of series")
     axes.yaxis.set_major_formatter(PercentFormatter(1))

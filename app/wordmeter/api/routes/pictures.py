@@ -1,31 +1,35 @@
 """Routes that draw."""
 
 import threading
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import HTMLResponse
 
 from wordmeter.api.access import USE
 from wordmeter.api.bodies import SeriesBody, Strict, Text
 from wordmeter.api.explorer import BINARY, ClassifierRef, Ref, example, takes
 from wordmeter.api.intake import Intake, Received
 from wordmeter.api.routes.words import ONE_DAY
-from wordmeter.api.service import Served
+from wordmeter.api.service import Loaded, Served
 from wordmeter.errors import InputError, NotFoundError
 from wordmeter.hcw import HCW
 from wordmeter.series import Batch
+from wordmeter.store import Store
 from wordmeter.word_model import WordModel
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+IMAGE: dict[int | str, dict[str, Any]] = {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}}
 
 router = APIRouter(
     prefix="/v1/models/{ref}",
     tags=["Pictures"],
     dependencies=USE,
     default_response_class=Response,
-    responses={200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}},
 )
 
 # matplotlib shares its fonts between figures, and is not safe in two threads at once.
@@ -53,11 +57,15 @@ INTAKE = Intake(WordPictureOptions, PictureBody)
 Formatted = Annotated[PictureOptions, Query()]
 
 
-def _draw(options: PictureOptions, picture: str, *subjects: Any) -> Response:
+def _with_matplotlib(module: str) -> ModuleType:
     if not find_spec("matplotlib"):
         raise NotFoundError("This server cannot draw. Install wordmeter with the `plots` extra.")
+    return import_module(module)
+
+
+def _draw(options: PictureOptions, picture: str, *subjects: Any) -> Response:
     with _drawing:
-        plots = import_module("wordmeter.plots")
+        plots = _with_matplotlib("wordmeter.plots")
         image = plots.render(getattr(plots, f"plot_{picture}")(*subjects), options.format)
     return Response(image, media_type=MEDIA_TYPES[options.format])
 
@@ -75,14 +83,33 @@ def _pick(received: Received[WordPictureOptions]) -> tuple[Batch, PictureOptions
     return batch[ids.index(options.id)], options
 
 
-@router.get("/plot")
+def _report(loaded: Loaded, store: Store) -> Response:
+    row = loaded.version
+    facts = {
+        "Learned" if row.dataset else "Imported": f"{row.created_at:%Y-%m-%d %H:%M} UTC",
+        "Data set": row.dataset,
+    }
+    with suppress(NotFoundError):
+        facts["Its name"] = row.dataset and store.datasets.get(row.dataset).name
+    with _drawing:
+        html_report = _with_matplotlib("wordmeter.plots.report").html_report
+        return HTMLResponse(html_report(loaded.model, f"{row.model}@{row.version}", facts))
+
+
+@router.get("/report", response_class=HTMLResponse)
+async def get_report(ref: Ref, service: Served) -> Response:
+    """Show a version's parameters, figures and plots as one HTML page, which needs no network."""
+    return await service.heavy(_report, await service.load(ref), service.store)
+
+
+@router.get("/plot", responses=IMAGE)
 async def plot_model(ref: Ref, options: Formatted, service: Served) -> Response:
     """Draw a whole model: every letter of every position, or a classifier's confusion matrix."""
     model = (await service.load(ref)).model
     return await service.heavy(_draw, options, "confusion" if isinstance(model, HCW) else "model", model)
 
 
-@router.get("/positions/{position}/plot")
+@router.get("/positions/{position}/plot", responses=IMAGE)
 async def plot_alphabet(
     ref: Ref, position: Annotated[int, Path(ge=0, openapi_examples=example(0))], options: Formatted, service: Served
 ) -> Response:
@@ -91,7 +118,7 @@ async def plot_alphabet(
     return await service.heavy(_draw, options, "alphabet", model, position)
 
 
-@router.post("/plot", openapi_extra=takes(INTAKE, ONE_DAY))
+@router.post("/plot", responses=IMAGE, openapi_extra=takes(INTAKE, ONE_DAY))
 async def plot_word(ref: Ref, request: Request, service: Served) -> Response:
     """Draw one series over its word."""
     model = (await service.load(ref)).as_a(WordModel, "make words")
@@ -99,7 +126,7 @@ async def plot_word(ref: Ref, request: Request, service: Served) -> Response:
     return await service.heavy(_draw, options, "word", model, batch)
 
 
-@router.get("/plots/{picture}")
+@router.get("/plots/{picture}", responses=IMAGE)
 async def plot_validation(
     ref: ClassifierRef,
     picture: Annotated[Literal["confusion", "roc", "training"], Path(openapi_examples=example("confusion"))],
