@@ -144,8 +144,7 @@ def _summary(whole: Movement, positions: list[PositionDrift], unit: str | None) 
     drifted = [own for own in positions if own.drifted]
     if not drifted:
         return level
-    most = max(drifted, key=lambda own: own.letters_moved)
-    return (
-        f"{len(drifted)} of {len(positions)} positions have drifted. {level} "
-        f"Letters have moved most at {most.span}, for {most.letters_moved:.0%} of the series."
-    )
+    most, letters = max(drifted, key=lambda own: own.letters_moved - own.letters_by_chance), "The letters are steady."
+    if most.letters_moved > most.letters_by_chance:
+        letters = f"The letters have moved most at {most.span}, by {most.letters_moved:.0%}."
+    return f"{len(drifted)} of {len(positions)} positions have drifted. {level} {letters}"

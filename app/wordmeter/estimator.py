@@ -40,6 +40,11 @@ def on_one_step(batch: Batch) -> Batch:
     return batch if batch.times is None or not batch.dated else Domain.of(batch, any_scale=True).conform(batch)
 
 
+def _column_names(X: SeriesLike) -> list[str]:
+    names = list(getattr(X, "columns", []))
+    return names if all(isinstance(name, str) for name in names) else []
+
+
 @dataclass(repr=False, eq=False)
 class Model(BaseEstimator, ABC):  # type: ignore[misc]
     """A scikit-learn estimator that the service can learn, store and describe."""
@@ -80,7 +85,23 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
     def accept(self, X: SeriesLike) -> Batch:
         """Return series as a batch in the model's unit and at its step."""
         self._require_fit()
+        # Columns may be named by their dates, so other names are no fault.
+        learned = list(getattr(self, "feature_names_in_", [])) if (names := _column_names(X)) else []
+        if names != learned and sorted(names) == sorted(learned):
+            raise InputError("The columns are in another order than in training. Put them in that order.")
         return self.domain_.conform(as_batch(X))
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of readings in each training series, if they all had the same."""
+        if self.timeline_.shortest < self.timeline_.longest:
+            raise AttributeError("There is no n_features_in_, as the training series differed in length.")
+        return self.timeline_.longest
+
+    def _remember_columns(self, X: SeriesLike) -> None:
+        self.__dict__.pop("feature_names_in_", None)
+        if names := _column_names(X):
+            self.feature_names_in_ = np.array(names, object)
 
     def _require_fit(self) -> None:
         if not hasattr(self, "state_"):

@@ -14,6 +14,7 @@ N_SLICES = 32
 EDGES = (1 - np.cos(np.linspace(0, np.pi, N_SLICES + 1))) / 2
 WIDTHS, MIDDLES = np.diff(EDGES), (EDGES[1:] + EDGES[:-1]) / 2
 BAND = (0.1, 0.9)
+MEAN, LOW, HIGH = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class Sketch:
         return np.asarray(np.clip(self.slices @ WIDTHS, self.slices[:, 0], self.slices[:, -1]))
 
     def summaries(self) -> Floats:
-        """Return the mean, first decile and last decile, by (letter, statistic)."""
+        """Return a row for each letter: its `MEAN`, its `LOW` decile and its `HIGH` one."""
         above, share = divmod(np.interp(BAND, MIDDLES, np.arange(N_SLICES)), 1)
         low, high = self.slices[:, above.astype(int)], self.slices[:, above.astype(int) + 1]
         return np.column_stack([self.means, np.clip(low * (1 - share) + high * share, low, high)])

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Self, cast
 
 import numpy as np
 from pydantic import Field
-from sklearn.base import TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from wordmeter.atypical.fleet import Baseline, squared_scores
 from wordmeter.distance import squared_distances
@@ -25,7 +25,7 @@ from wordmeter.series.batch import require_readings
 from wordmeter.series.domain import Domain
 from wordmeter.series.moments import Normalization, Normalizer, levels
 from wordmeter.series.timeline import Timeline
-from wordmeter.sketch import Sketch
+from wordmeter.sketch import HIGH, LOW, MEAN, Sketch
 from wordmeter.spread import share_kept
 from wordmeter.words import GAP, WordsLike, to_symbols, to_words
 
@@ -54,7 +54,7 @@ def scales_of(batch: Batch, normalizer: Normalizer) -> State:
 
 
 @dataclass(repr=False, eq=False)
-class WordModel(TransformerMixin, Model):  # type: ignore[misc]
+class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # type: ignore[misc]
     """A scikit-learn transformer from series to rows of symbols.
 
     Beside the bounds of its kind, its state has three parts that updates add to: a sketch of each letter's values,
@@ -66,13 +66,20 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
 
     def fit(self, X: SeriesLike, y: Any = None, *, progress: Progress = unwatched) -> Self:
         """Learn from a 2-D array, a list of series or a batch. Labels play no part."""
-        # `check` has nothing left to convert in a batch that is on one step.
-        batch = on_one_step(as_batch(X))
-        self.check(batch)
+        batch = self._training_set(as_batch(X))
         self.restore(self._learn(batch, progress))._survey(batch)
+        self._remember_columns(X)
         if not self.structured_:
             warnings.warn(NO_STRUCTURE, NoStructureWarning, stacklevel=2)
         return self
+
+    def check(self, batch: Batch) -> None:
+        """Refuse, quickly and with the cause, what `fit` could not learn from."""
+        self._training_set(batch)
+
+    def _training_set(self, batch: Batch) -> Batch:
+        self.checked_params()
+        return on_one_step(batch)
 
     def _survey_sample(self, batch: Batch) -> Batch:
         size = max(math.ceil(len(batch) * self.survey_readings / len(batch.values)), FEWEST_SERIES)
@@ -113,6 +120,7 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
             self.__dict__.pop(derived, None)
         self.sketches_ = [Sketch(**sketch) for sketch in state["sketches"]]
         self.alphabet_sizes_: Ints = np.array([len(sketch.slices) for sketch in self.sketches_])
+        self._n_features_out = len(self.sketches_)
         self._restore(state)
         return super().restore(state)
 
@@ -122,21 +130,20 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
 
     def words(self, X: SeriesLike) -> list[str]:
         """Return a word for each series."""
-        return to_words(self.transform(X))
+        return to_words(self.encode(self.accept(X)))
 
     def decode(self, words: WordsLike) -> Floats:
         """Return the mean value of each letter, on the model's scale, and NaN for `_`."""
-        return np.asarray(self._look_up(words)[0])
+        return self._look_up(words, MEAN)
 
     def bands(self, words: WordsLike) -> tuple[Floats, Floats]:
         """Return the first and last decile of each letter's values, laid out as `decode` lays out their mean."""
-        _, low, high = self._look_up(words)
-        return low, high
+        return self._look_up(words, LOW), self._look_up(words, HIGH)
 
-    def _look_up(self, words: WordsLike) -> Floats:
+    def _look_up(self, words: WordsLike, statistic: int) -> Floats:
         self._require_fit()
         symbols = to_symbols(words, self.alphabet_sizes_)
-        return self._summaries[:, np.arange(symbols.shape[-1]), symbols.view(np.int8)]
+        return np.asarray(self._summaries[statistic, np.arange(symbols.shape[-1]), symbols.view(np.int8)])
 
     @cached_property
     def _summaries(self) -> Floats:
@@ -159,6 +166,7 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
     @cached_property
     def distance_tables_(self) -> Floats:
         """The terms of that sum, by (position, symbol, symbol), for all 256 symbols."""
+        self._require_fit()
         if (n_positions := len(self.alphabet_sizes_)) > MAX_TABLED_POSITIONS:
             raise TooLargeError(f"Words of over {MAX_TABLED_POSITIONS} letters are too long to search by.")
         symbols, tables = np.r_[: self.alphabet_sizes_.max(), GAP], np.zeros((n_positions, GAP + 1, GAP + 1))
@@ -288,6 +296,11 @@ class WordModel(TransformerMixin, Model):  # type: ignore[misc]
     def structured_(self) -> bool:
         """Whether any position has more than one letter."""
         return bool(self.alphabet_sizes_.max() > 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
 
     @abstractmethod
     def encode(self, batch: Batch) -> Symbols:

@@ -33,10 +33,12 @@ def to_words(symbols: Symbols) -> list[str]:
 def to_symbols(words: WordsLike, alphabet_sizes: NDArray[np.integer]) -> Symbols:
     """Return the symbols of a word, some words or an array of symbols, once they are known to fit a model."""
     size = len(alphabet_sizes)
-    given = [words] if isinstance(words, str) else words if isinstance(words, np.ndarray) else list(words)
-    if all(isinstance(word, str) and len(word) == size for word in given):
-        rows = [[_SYMBOLS.get(letter, -1) for letter in word] for word in given]
-        symbols = np.array(rows[0] if isinstance(words, str) else rows)
+    given = [words] if isinstance(words, str) else np.asarray(words) if hasattr(words, "__array__") else list(words)
+    if isinstance(given, np.ndarray) and given.dtype.kind in "iu":
+        symbols = given
+    elif all(isinstance(word, str) and len(word) == size for word in given):
+        rows = np.array([[_SYMBOLS.get(letter, -1) for letter in word] for word in given], int).reshape(-1, size)
+        symbols = rows[0] if isinstance(words, str) else rows
     else:
         symbols = np.empty(0) if any(isinstance(word, str) for word in given) else np.asarray(given)
     if symbols.shape[-1:] != (size,) or symbols.dtype.kind not in "iu":

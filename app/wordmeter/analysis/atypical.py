@@ -16,9 +16,9 @@ from wordmeter.word_model import WordModel
 
 Against = Literal["fleet", "meter", "both"]
 
-# The fleet's share in the square of a score against both. Homes differ far more than one home's days do, so the past
-# tells much more. The fleet keeps a meter that has long been broken in view.
-FLEET_SHARE = 0.15
+# Homes differ far more than one home's days do, so the past tells most. This share of the fleet's squared score keeps
+# a meter that has long been broken from passing as the most typical of all.
+FLEET_SHARE = 0.05
 
 
 class Reason(Described):
@@ -55,7 +55,9 @@ def atypical_scores(model: WordModel, days: Days, against: Against = "both", his
     if against == "meter":
         return np.sqrt(own)
     fleet = squared_scores(traits)
-    return np.sqrt(np.where(np.isnan(own), fleet, FLEET_SHARE * fleet + (1 - FLEET_SHARE) * own))
+    # A product puts first the days that are odd both ways, ahead of an empty home that comes back to ordinary life.
+    both = np.cbrt((FLEET_SHARE * fleet + (1 - FLEET_SHARE) * own) ** 2 * (1 + fleet) / 2)
+    return np.sqrt(np.where(np.isnan(own), fleet, both))
 
 
 def responsible(

@@ -12,11 +12,10 @@ from wordmeter.series.batch import FIRST_DATE, SECONDS_PER_DAY
 DECAY = 0.96
 # Five days weigh just over this.
 LEAST_PAST = 4.5
-# A meter starts out as if this many days had shown this share of the fleet's variance. A few like days then do not
-# make every small change look vast.
-PRIOR_DAYS, PRIOR_VARIANCE = 2.0, 0.2
+# A meter's squares include one day that varies as the fleet does, so that like days do not make a small change vast.
+PRIOR_SQUARES = 1.0
 # A day enters the past as no further out than this many deviations, so that one fault does not hide the next.
-FENCE = 3.0
+FENCE = 4.0
 
 DAY_BITS = 24
 UNDATED = 2**DAY_BITS - 1
@@ -106,7 +105,7 @@ def _take_in(past: Floats, traits: Table, row: int, weight: float, decay: float,
         total = past[SUM, trait] = past[SUM, trait] * kept + added * value
         squares = past[SQUARES, trait] = past[SQUARES, trait] * kept + added * value * value
         mean = total / count
-        variance = (abs(squares - total * mean) + PRIOR_DAYS * PRIOR_VARIANCE) / (count + PRIOR_DAYS - 2)
+        variance = (abs(squares - total * mean) + PRIOR_SQUARES) / count
         past[MEAN, trait] = mean if count > LEAST_PAST else np.nan
         past[DEVIATION, trait] = np.sqrt(variance)
 

@@ -72,10 +72,10 @@ class SAX(WordModel):
         own = Timeline.of(batch)
         return (batch.elapsed() - own.start + own.step / 2) / (own.end - own.start + own.step)
 
-    def check(self, batch: Batch) -> None:
-        """Refuse bad parameters, and series that are shorter than a word."""
-        super().check(batch)
-        check_lengths(batch, self.word_size)
+    def _training_set(self, batch: Batch) -> Batch:
+        """Also refuse series that are shorter than a word."""
+        check_lengths(batch := super()._training_set(batch), self.word_size)
+        return batch
 
     def _learn(self, batch: Batch, progress: Progress) -> State:
         normalizer = Normalizer.learn(self.normalize, batch)

@@ -72,15 +72,15 @@ class GridModel(WordModel):
     time_budget: TimeBudget = None
     random_state: RandomState = 0
 
-    def check(self, batch: Batch) -> None:
-        """Refuse bad parameters, series that do not overlap in time, and more positions than there are times."""
-        super().check(batch)
+    def _training_set(self, batch: Batch) -> Batch:
+        """Also refuse series that do not overlap in time, and more positions than there are times."""
+        batch = super()._training_set(batch)
         check_overlap(batch)
         require_readings(len(batch.values) - int(np.isnan(batch.values).sum()))
         # A few series nearly always have enough times, which spares sorting them all.
         for some in (batch[:FEWEST_SERIES], batch):
             if (times := len(np.unique(some.elapsed()[~np.isnan(some.values)]))) >= (self.word_size or 0):
-                return
+                return batch
         raise InputError(f"word_size is {self.word_size}, but the series have readings at only {times} times.")
 
     def _learn(self, batch: Batch, progress: Progress) -> State:

@@ -1,7 +1,7 @@
 """A batch of series of any lengths, held in flat arrays."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -44,6 +44,9 @@ class Batch:
     totals: Floats | None = None
     """Each series' energy, where that is not the sum of its values: on the day that the clocks go back."""
     unit: str | None = None
+    shortest: int = field(init=False)
+    longest: int = field(init=False)
+    """The fewest and the most readings in a series, gaps included."""
 
     def __post_init__(self) -> None:
         self._freeze("values", self.values, np.float64)
@@ -53,9 +56,11 @@ class Batch:
         for tag in TAGS:
             if (entries := getattr(self, tag)) is not None and len(entries) != len(self):
                 raise InputError(f"There are {len(self)} series but {len(entries)} {tag}. Send one for each.")
-        if (row := _first_empty(self.offsets)) >= 0:
-            raise InputError(f"{self.name(row)} is empty. A series needs at least one reading.")
-        if _any_infinite(self.values):
+        shortest, longest, any_infinite = _survey(self.values, self.offsets)
+        vars(self).update(shortest=shortest, longest=longest)
+        if shortest < 1:
+            raise InputError(f"{self.name(int(self.lengths.argmin()))} is empty. A series needs at least one reading.")
+        if any_infinite:
             culprit = self.name_at(np.isinf(self.values))
             raise InputError(f"{culprit} holds an infinite value. Mark a missing reading with null or NaN.")
         if self.times is not None:
@@ -70,8 +75,8 @@ class Batch:
         if self.timezone:
             _check_zone(self.timezone)
 
-    def _freeze(self, field: str, array: ArrayLike, dtype: type[np.generic]) -> None:
-        object.__setattr__(self, field, frozen(array, dtype))
+    def _freeze(self, name: str, array: ArrayLike, dtype: type[np.generic]) -> None:
+        object.__setattr__(self, name, frozen(array, dtype))
 
     def _put_in_time_order(self, times: Floats) -> None:
         if not np.isfinite(times).all():
@@ -193,8 +198,10 @@ def as_batch(series: SeriesLike) -> Batch:
     """Return a batch as it is, and make one from a 2-D array, a data frame or a list of series."""
     if isinstance(series, Batch):
         return series
+    if hasattr(series, "nnz"):
+        raise InputError("Series cannot be a sparse matrix. Make it dense with toarray().")
     try:
-        if hasattr(series, "shape") and (table := np.asanyarray(series)).ndim == 2:
+        if hasattr(series, "__array__") and (table := _dense(series)).ndim == 2:
             values = np.ma.filled(table.astype(float, copy=False), np.nan)
             return Batch(np.ravel(values), np.arange(len(table) + 1) * table.shape[1])
         rows = [np.asarray(row, float) for row in series]  # type: ignore[union-attr]
@@ -203,8 +210,16 @@ def as_batch(series: SeriesLike) -> Batch:
     except (TypeError, ValueError) as error:
         raise InputError(f"Series must be lists of numbers: {error}.") from error
     if any(row.ndim != 1 for row in rows):
-        raise InputError("Expected a 2-D array or a list of series. Wrap a single series in a list.")
+        raise InputError("Expected a 2-D array or a list of series. Reshape your data. Wrap a single series in a list.")
     return Batch(np.concatenate(rows) if rows else np.empty(0), offsets_of([len(row) for row in rows]))
+
+
+def _dense(series: Any) -> NDArray[Any]:
+    table = np.asanyarray(series)
+    if table.dtype.kind == "c":
+        raise InputError("Complex data not supported. Readings are real numbers.")
+    # pandas has a gap of its own, which numpy cannot convert.
+    return np.where(series.isna(), np.nan, table) if table.dtype == object and hasattr(series, "isna") else table
 
 
 def to_seconds(stamps: NDArray[np.datetime64]) -> Floats:
@@ -243,16 +258,12 @@ def _text(entries: Sequence[str | int] | None) -> NDArray[np.object_] | None:
 
 
 @kernel
-def _first_empty(offsets: Ints) -> int:
+def _survey(values: Floats, offsets: Ints) -> tuple[int, int, bool]:
+    """Return the least and the greatest length, and whether any value is infinite."""
+    shortest, longest, n_infinite = len(values), 0, 0
     for row in range(len(offsets) - 1):
-        if offsets[row + 1] <= offsets[row]:
-            return row
-    return -1
-
-
-@kernel
-def _any_infinite(values: Floats) -> bool:
-    found = 0
+        length = offsets[row + 1] - offsets[row]
+        shortest, longest = min(shortest, length), max(longest, length)
     for point in range(len(values)):
-        found += abs(values[point]) == np.inf
-    return found > 0
+        n_infinite += abs(values[point]) == np.inf
+    return shortest, longest, n_infinite > 0
