@@ -13,7 +13,7 @@ from wordmeter.errors import InputError
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Format
 from wordmeter.reader.source import Source, check_size
-from wordmeter.reader.table import CHUNK_ROWS, NO_ROWS, Table, distinct_names
+from wordmeter.reader.table import CHUNK_ROWS, NO_ROWS, Table, chunk_rows, distinct_names
 from wordmeter.reader.vocabulary import ID, VALUE, says
 from wordmeter.series.arrow import from_table, is_list
 from wordmeter.series.batch import Batch
@@ -72,8 +72,7 @@ def _batches(file: pa.NativeFile, source: Source, names: Sequence[str] | None) -
         columns = [group.column(at) for group in groups for at in range(group.num_columns)]
         size = sum(max(CELL_BYTES * column.num_values, column.total_uncompressed_size) for column in columns)
         check_size(size, source.size, source.max_bytes)
-        rows = max(1, min(CHUNK_ROWS, 10 * CHUNK_ROWS // max(1, len(parquet.schema))))
-        batches = parquet.iter_batches(rows, columns=names, use_threads=False)
+        batches = parquet.iter_batches(chunk_rows(len(parquet.schema)), columns=names, use_threads=False)
     elif source.head.startswith(ARROW_FILE):
         reader = pa.ipc.open_file(file)
         batches = map(reader.get_batch, range(reader.num_record_batches))
@@ -83,14 +82,10 @@ def _batches(file: pa.NativeFile, source: Source, names: Sequence[str] | None) -
 
 
 def _table(schema: pa.Schema, batches: Callable[..., Iterable[pa.RecordBatch]], options: ReadOptions) -> Table | Batch:
-    if lists := [field.name for field in schema if is_list(field.type) and names_series(field.name)]:
+    if values := series_column(schema):
         table = pa.Table.from_batches(list(batches()), schema)
-        return from_table(table.rename_columns(_usual_names(schema.names, lists[0], options)), options.timezone)
-    stored = dict(
-        zip(distinct_names([PANDAS_INDEX.sub("", name.strip()) for name in schema.names]), schema.names, strict=True)
-    )
-    if len(set(schema.names)) < len(schema):
-        raise InputError("Two columns of the table have the same name. Rename one.")
+        return from_table(table.rename_columns(_usual_names(schema.names, values, options)), options.timezone)
+    stored = stored_names(schema)
 
     def chunks(names: Sequence[str]) -> Iterator[pl.DataFrame]:
         for batch in batches([stored[name] for name in names]):
@@ -99,6 +94,19 @@ def _table(schema: pa.Schema, batches: Callable[..., Iterable[pa.RecordBatch]], 
 
     unit = (schema.metadata or {}).get(b"unit", b"").decode(errors="replace")
     return Table(list(stored), chunks, preamble=[unit])
+
+
+def series_column(schema: pa.Schema) -> str | None:
+    """Return the column that holds a whole series in each row, if there is one."""
+    return next((field.name for field in schema if is_list(field.type) and names_series(field.name)), None)
+
+
+def stored_names(schema: pa.Schema) -> dict[str, str]:
+    """Return the columns' names as they are stored, by the names that the reader gives them."""
+    if len(set(schema.names)) < len(schema):
+        raise InputError("Two columns of the table have the same name. Rename one.")
+    names = distinct_names([PANDAS_INDEX.sub("", name.strip()) for name in schema.names])
+    return dict(zip(names, schema.names, strict=True))
 
 
 def names_series(name: str) -> bool:

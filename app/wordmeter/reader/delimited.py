@@ -21,8 +21,14 @@ def delimited_table(source: Source, dialect: Dialect) -> Table:
     header = dialect.header or [str(at + 1) for at in range(max(len(row) for row in dialect.rows))]
     names = distinct_names(header)
     parser = _Parser(source, dialect, names)
-    has_blocks = dialect.header is not None and BLOCK not in names
-    return Table(names, parser.chunks, dialect.first_line + 1, dialect.header is not None, dialect.preamble, has_blocks)
+    return Table(
+        names,
+        parser.chunks,
+        row_name=lambda index: str(dialect.first_line + 1 + index),
+        named=dialect.header is not None,
+        preamble=dialect.preamble,
+        has_blocks=dialect.header is not None and BLOCK not in names,
+    )
 
 
 @dataclass

@@ -91,7 +91,7 @@ class Numbers:
         return "." if len(points) else None
 
 
-def unreadable(row: int, cell: str) -> InputError:
+def unreadable(row: int | str, cell: str) -> InputError:
     """Return the error for a cell that should hold a reading."""
     return InputError(
         f"Row {row} has the value {cell!r:.40}, which is not a finite number. "

@@ -50,7 +50,7 @@ def read_periods(scan: Scan, options: ReadOptions, report: Report) -> Batch:
     if grid is None:
         batch, bounds = _irregular(readings, quantity, period, options, report)
     else:
-        batch, bounds = _regular(readings, grid, quantity, period, options, report)
+        batch, bounds = _regular(readings, grid, quantity, period, options, report, is_part=scan.table.is_part)
     report.series_left_out = max(with_empty_ones - len(batch), 0)
     batch = replace(
         batch, dated=readings.dated, unit=report.unit, timezone=report.timezone, in_utc=readings.stamps.in_utc
@@ -93,13 +93,20 @@ def _count_series(readings: Readings, starts: NDArray[Any], period: int) -> int:
 
 
 def _regular(
-    readings: Readings, grid: Grid, quantity: Quantity, period: int, options: ReadOptions, report: Report
+    readings: Readings,
+    grid: Grid,
+    quantity: Quantity,
+    period: int,
+    options: ReadOptions,
+    report: Report,
+    *,
+    is_part: bool,
 ) -> tuple[Batch, Ints]:
     days = pooling.cut(readings.offsets, readings.places, grid.starts // DAY)
     own_steps = np.full(len(days) - 1, grid.step)
     if not grid.loose:
         own_steps = pooling.day_steps(readings.arrays, days, readings.meter_at(days), grid.starts, grid.step)
-    step = _slot_length(own_steps, grid.step, options, report)
+    step = _slot_length(own_steps, grid.step, options, report, is_part=is_part)
     if period % step:
         raise InputError(
             f"A period of {spoken(period)} is not a whole number of slots of {spoken(step)}. Change `period` or `step`."
@@ -125,12 +132,15 @@ def _regular(
     return Batch(values, offsets, starts=starts.astype(float), step=float(step), totals=totals, **names), bounds
 
 
-def _slot_length(own_steps: Ints, finest: int, options: ReadOptions, report: Report) -> int:
+def _slot_length(own_steps: Ints, finest: int, options: ReadOptions, report: Report, *, is_part: bool) -> int:
     steps, counts = np.unique(own_steps, return_counts=True)
     coarser_share = 1 - counts.cumsum() / counts.sum()
     served = steps[: np.argmax(coarser_share <= MAX_COARSE_SHARE) + 1]
     needed = int(np.lcm.reduce(served[served <= HOUR], initial=finest))
     step = seconds_in(options.step) if options.step else needed
+    if is_part:
+        # The coarser days were found to be few in the whole, however many of them are here.
+        needed = int(np.lcm.reduce(served[served <= step], initial=1))
     if step % needed:
         raise InputError(
             f"The readings are {spoken(needed)} apart, so they cannot fill slots of {spoken(step)}. "

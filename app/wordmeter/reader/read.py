@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from wordmeter.errors import InputError, summarize
 from wordmeter.reader.bare import read_bare
 from wordmeter.reader.columnar import columnar_format, open_columnar, open_frame
-from wordmeter.reader.columns import find_columns
+from wordmeter.reader.columns import Columns, find_columns
 from wordmeter.reader.dates import UNIX_TIME
 from wordmeter.reader.delimited import delimited_table
 from wordmeter.reader.dialect import HEAD_LINES, Dialect, sniff
@@ -65,9 +65,21 @@ def read_series(source: str | os.PathLike[str] | Any, **options: Any) -> Batch:
         return read_file(Path(source), checked)[0]
     if not hasattr(source, "__arrow_c_stream__"):
         raise InputError(f"Expected a path, a data frame or an Arrow table, not {type(source).__name__}.")
+    return read_frame(source, checked)[0]
+
+
+def read_frame(frame: Any, options: ReadOptions) -> tuple[Batch, Report]:
+    """Return the series of a data frame or an Arrow table, and how they were read."""
     report = Report(format="arrow")
     with _in_our_words(report):
-        return _to_batch(open_frame(source, checked), checked, report)
+        return _to_batch(open_frame(frame, options), options, report), report
+
+
+def read_table(table: Table, columns: Columns, options: ReadOptions) -> tuple[Batch, Report]:
+    """Return the same for a table whose columns have their parts already."""
+    report = Report(format="arrow")
+    with _in_our_words(report):
+        return _finished(_from_table(table, columns, options, report), options, report), report
 
 
 @contextmanager
@@ -121,7 +133,13 @@ def _has_columns(dialect: Dialect, options: ReadOptions) -> bool:
 
 
 def _to_batch(content: Table | Batch, options: ReadOptions, report: Report) -> Batch:
-    batch = _from_table(content, options, report) if isinstance(content, Table) else _as_given(content, options)
+    if isinstance(content, Batch):
+        return _finished(_as_given(content, options), options, report)
+    return _finished(_from_table(content, find_columns(content, options), options, report), options, report)
+
+
+def _finished(batch: Batch, options: ReadOptions, report: Report) -> Batch:
+    """Refuse options that the series had no use for, and complete the report."""
     if report.kind is None and options.kind == "cumulative":
         raise InputError("`kind=cumulative` needs readings with times. Send the differences, or add the times.")
     if report.kind is None and (options.step or options.period):
@@ -138,8 +156,7 @@ def _as_given(batch: Batch, options: ReadOptions) -> Batch:
     return replace(batch, unit=options.unit) if options.unit else batch
 
 
-def _from_table(table: Table, options: ReadOptions, report: Report) -> Batch:
-    columns = find_columns(table, options)
+def _from_table(table: Table, columns: Columns, options: ReadOptions, report: Report) -> Batch:
     report.layout, report.id_columns, report.time_columns = columns.layout, columns.ids, columns.times
     report.label_column, report.group_column = columns.label, columns.group
     is_wide = columns.layout != "long" and len(columns.values) > 2

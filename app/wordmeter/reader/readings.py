@@ -16,7 +16,7 @@ from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.stamps import Stamps, may_be_clock_change, order_stamps
-from wordmeter.reader.table import BLOCK, NO_CODE, Codes, as_numbers, listed
+from wordmeter.reader.table import BLOCK, NO_CODE, Codes, NoReadingsError, as_numbers, listed
 from wordmeter.series.batch import offsets_of
 
 ONLY_METER = "meter"
@@ -67,7 +67,7 @@ def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
     for origin in np.sort(broken[(broken >= 0) & (usable | ~usable.any())])[:1]:
         raise scan.unreadable(origin // width)
     if not usable.any():
-        raise InputError(f"There is no reading in {listed(scan.columns.values)} that has a time and a meter.")
+        raise NoReadingsError(f"There is no reading in {listed(scan.columns.values)} that has a time and a meter.")
     if strays[0] > width * MAX_STRAYS + MAX_STRAY_SHARE * counts.sum():
         raise InputError(
             f"Row {scan.row(strays[1] // width)[0]} and many others have a value but no time or no meter. "

@@ -16,7 +16,7 @@ from wordmeter.reader.dates import JOINT
 from wordmeter.reader.numbers import UNREADABLE, Numbers, unreadable
 from wordmeter.reader.options import ReadOptions, Unit
 from wordmeter.reader.report import Report
-from wordmeter.reader.table import Coder, Codes, Table, joined, listed, tidy
+from wordmeter.reader.table import Coder, Codes, NoReadingsError, Table, joined, listed, tidy
 
 ID_JOINT = "-"
 # Values whose size passes this overflow when they are added up.
@@ -89,10 +89,10 @@ class Scan:
             )
         return {unit for unit in units.values() if unit} | self.numbers.units
 
-    def row(self, kept: int) -> tuple[int, dict[str, str]]:
-        """Return the number in the file and the cells of one of the rows that were kept."""
+    def row(self, kept: int) -> tuple[str, dict[str, str]]:
+        """Return the name and the cells of one of the rows that were kept."""
         index = int(np.flatnonzero(np.frombuffer(self._kept, bool))[kept]) if self._kept else int(kept)
-        return self.table.first_row + index, self.table.row(index)
+        return self.table.row_name(index), self.table.row(index)
 
     def unreadable(self, kept: int) -> InputError:
         """Return the error for a row with a value that is not a number."""
@@ -103,11 +103,7 @@ class Scan:
     def _filter(self, chunk: pl.DataFrame) -> pl.DataFrame:
         if not self.columns.keep:
             return chunk
-        kept: NDArray[np.bool_] = np.ones(len(chunk), bool)
-        for name, wanted in self.columns.keep.items():
-            distinct = chunk[name].unique()
-            matching = distinct.filter(_folded(distinct).is_in(_folded(pl.Series(wanted)).to_list()))
-            kept &= chunk[name].is_in(matching.implode(), nulls_equal=True).to_numpy()
+        kept = kept_rows(chunk, self.columns.keep)
         self._kept += kept.data
         return chunk.filter(kept)
 
@@ -136,7 +132,7 @@ class Scan:
             for name in self.columns.keep
             if name in self.table.names
         )
-        raise InputError(f"No row matches `keep`. {'; '.join(found)}".strip())
+        raise NoReadingsError(f"No row matches `keep`. {'; '.join(found)}".strip())
 
     def _refuse_mixed_flows(self) -> None:
         for name in self.columns.flows:
@@ -147,6 +143,16 @@ class Scan:
                     f"The column {name!r:.60} mixes import and export: {listed(sorted(imports | exports))}. "
                     f"Choose the rows, as in {_keep_options(name, sorted(imports))}."
                 )
+
+
+def kept_rows(chunk: pl.DataFrame, keep: dict[str, list[str]]) -> NDArray[np.bool_]:
+    """Return which rows hold one of the wanted cells in each of these columns."""
+    kept = np.ones(len(chunk), bool)
+    for name, wanted in keep.items():
+        distinct = chunk[name].unique()
+        matching = distinct.filter(_folded(distinct).is_in(_folded(pl.Series(wanted)).to_list()))
+        kept &= chunk[name].is_in(matching.implode(), nulls_equal=True).to_numpy()
+    return kept
 
 
 def _read_ahead(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -19,12 +19,16 @@ NO_ROWS = "The file has no rows of readings."
 MAX_COLUMNS = 20_000
 # A table of readings with no header has a meter, a time, a value and little else. Anything wider is a series.
 MAX_LONG_WIDTH = 4
-CHUNK_ROWS = 200_000
+CHUNK_ROWS, CHUNK_CELLS = 200_000, 2_000_000
 # A column's type is judged from this many rows, spread over the first chunk.
 SAMPLE_ROWS = 2000
 MAX_LISTED = 8
 BLOCK = "block"
 """A column that the reader adds to a text file whose header repeats: the number of each row's table."""
+
+
+class NoReadingsError(InputError):
+    """The rows hold nothing to read. That is a fault in a file, but not in one part of a larger table."""
 
 
 @dataclass
@@ -33,13 +37,15 @@ class Table:
 
     names: list[str]
     chunks: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
-    first_row: int = 1
-    """The number by which a message calls the first row."""
+    row_name: Callable[[int], str] = lambda index: str(index + 1)
+    """What a message calls a row, after the word "Row"."""
     named: bool = True
     """False if there is no header, so that the columns are numbered from 1."""
     preamble: list[str] = field(default_factory=list)
     """The cells around the header, which may name the unit."""
     has_blocks: bool = False
+    is_part: bool = False
+    """Whether these are some of a larger table's meters, whose slots were chosen for them all."""
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Table":
@@ -124,6 +130,11 @@ class Coder:
         texts = self.texts()
         places = texts.rank("dense").cast(pl.Int32) - 1
         return texts.drop_nulls().unique().sort().to_numpy(), places.fill_null(NO_CODE).to_numpy(writable=True)
+
+
+def chunk_rows(width: int) -> int:
+    """Return how many rows of a Parquet file with this many columns make a chunk."""
+    return max(1, min(CHUNK_ROWS, CHUNK_CELLS // max(1, width)))
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -11,7 +11,7 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, kernel
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
-from wordmeter.reader.table import NO_CODE, Codes
+from wordmeter.reader.table import NO_CODE, Codes, NoReadingsError
 from wordmeter.series.batch import TAGS, Batch, offsets_of
 
 
@@ -31,7 +31,7 @@ def tag_series(batch: Batch, scan: Scan, report: Report, origins: Codes, bounds:
                 f"{names[highest[row]]!r:.60}. `{part}_column` must not change within a series."
             )
         if not len(names):
-            raise InputError(f"The column that `{part}_column` names is empty.")
+            raise NoReadingsError(f"The column that `{part}_column` names is empty.")
         if untagged := np.count_nonzero(highest == NO_CODE):
             report.notes.append(f"Left out {untagged} series with no {part}.")
         wanted &= highest != NO_CODE
@@ -57,7 +57,7 @@ def without_empty(batch: Batch, report: Report, wanted: NDArray[np.bool_] | bool
     """Return the wanted series that have a reading, and count the others."""
     kept = has_reading(batch.values, batch.offsets) & wanted
     if not kept.any():
-        raise InputError("No series has a reading. Check `value_column`, `kind` and `step`.")
+        raise NoReadingsError("No series has a reading. Check `value_column`, `kind` and `step`.")
     report.series_left_out += int(np.count_nonzero(~kept))
     if kept.all():
         return batch

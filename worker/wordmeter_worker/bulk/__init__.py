@@ -1,0 +1,1 @@
+"""Encode or classify a folder of Parquet files on Dask. `run.py` is the way in."""

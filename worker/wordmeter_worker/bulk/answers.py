@@ -1,0 +1,39 @@
+"""A model's answers as a table, with the columns of the API's Arrow replies."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+
+from wordmeter.errors import InputError
+from wordmeter.estimator import Model
+from wordmeter.hcw import HCW
+from wordmeter.series import Batch
+from wordmeter.word_model import WordModel
+from wordmeter.words import to_ascii
+
+
+def schema_of(model: Model) -> pa.Schema:
+    """Return the columns that every part has, even an empty one."""
+    if isinstance(model, WordModel):
+        return pa.schema({"id": pa.string(), "word": pa.string(), "out_of_range": pa.bool_()})
+    if not isinstance(model, HCW):
+        raise InputError(f"A model of the kind {model.kind} neither makes words nor classifies.")
+    classes = model.classes_.tolist()
+    columns = {"label": pa.array(classes).type, "probabilities": pa.list_(pa.float64()), "out_of_range": pa.bool_()}
+    return pa.schema({"id": pa.string()} | columns, metadata={"classes": json.dumps(classes)})
+
+
+def answers(model: Model, given: Batch) -> pa.Table:
+    """Return a row for each series."""
+    batch = model.accept(given)
+    if isinstance(model, WordModel):
+        letters = to_ascii(model.encode(batch))
+        columns = [pa.array(letters.view(f"S{letters.shape[1]}").ravel())]
+    elif isinstance(model, HCW):
+        probabilities = model.probabilities(batch)
+        labels = model.classes_[probabilities.argmax(axis=1)]
+        columns = [labels, pa.FixedSizeListArray.from_arrays(probabilities.ravel(), probabilities.shape[1])]
+    out_of_range = np.zeros(len(batch), bool)
+    out_of_range[model.domain_.out_of_range(batch)] = True
+    return pa.table([given.ids, *columns, out_of_range], schema=schema_of(model))

@@ -1,0 +1,92 @@
+"""A Dask cluster, started here or joined, that calls methods of one object which it is sent once."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from copy import copy
+from typing import Any, TypeVar
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed.system import MEMORY_LIMIT
+from polars.exceptions import PanicException
+
+from wordmeter.errors import InputError, WordmeterError
+
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+"""A function that is told a stage's name, how many of its tasks are done, and how many there are."""
+
+LOOPBACK = "127.0.0.1"
+# A worker with its libraries and a part of the usual size stays below this.
+WORKER_BYTES = 1_500_000_000
+CONNECT_SECONDS = 10
+# A core runs one worker, so a worker needs one thread.
+ONE_THREAD = {"NUMBA_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
+SETTINGS = {
+    # A model may be large, and is sent only once.
+    "distributed.admin.large-graph-warning-threshold": "1GB",
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+}
+
+
+class Cluster:
+    """Runs the tasks of one stage at a time."""
+
+    def __init__(self, client: Client, shared: object, progress: Progress) -> None:
+        self._client, self._progress = client, progress
+        # As the result of a task, and unlike scattered data, it outlives the workers that hold it.
+        self._shared = client.submit(copy, shared, pure=False)
+
+    def run(
+        self, stage: str, task: Callable[..., Result], calls: Sequence[tuple[Any, ...]], done: int = 0
+    ) -> list[Result]:
+        """Return `task(shared, *arguments)` for each call. Dask runs a task again if its worker dies."""
+        futures = [self._client.submit(_call, task, self._shared, *arguments, pure=False) for arguments in calls]
+        self._progress(stage, done, done + len(calls))
+        try:
+            for count, future in enumerate(as_completed(futures, loop=self._client.loop), done + 1):
+                future.result()
+                self._progress(stage, count, done + len(calls))
+        except KilledWorker:
+            raise WordmeterError(
+                "One task took several workers down with it, most likely for lack of memory. "
+                "Give them more, or pass a smaller `--part-size`."
+            ) from None
+        return [future.result() for future in futures]
+
+
+def _call(task: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return task(*arguments)
+    except PanicException as error:
+        # It is no `Exception`, so Dask would never report it, and the run would wait for ever.
+        raise RuntimeError(f"Polars failed: {error}") from None
+
+
+@contextmanager
+def connect(scheduler: str | None, workers: int | None, most: int) -> Iterator[Client]:
+    """Join a scheduler, or start workers on this machine: by default as many as fit, up to `most`."""
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(SETTINGS))
+        address = scheduler or stack.enter_context(
+            LocalCluster(
+                n_workers=workers or max(1, min(most, CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES)),
+                threads_per_worker=1,
+                host=LOOPBACK,
+                dashboard_address=f"{LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                # Dask cannot free a task's memory, and would only pause a worker for good.
+                memory_limit=0,
+                env=ONE_THREAD,
+                silence_logs=logging.CRITICAL,
+            )
+        )
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError):
+            raise InputError(f"No Dask scheduler answers at {scheduler}. Give it as tcp://HOST:PORT.") from None
+        yield stack.enter_context(client)

@@ -1,0 +1,140 @@
+"""The way in: a run's stages in order, and the tasks that read a part and answer it."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from math import ceil
+from pathlib import Path
+
+import polars as pl
+
+from wordmeter.errors import InputError
+from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.report import Report
+from wordmeter.reader.table import NoReadingsError, listed
+from wordmeter.store.model_file import load_model
+from wordmeter_worker.bulk.answers import answers, schema_of
+from wordmeter_worker.bulk.cluster import Cluster, Progress, connect
+from wordmeter_worker.bulk.folder import FILE, Folder
+from wordmeter_worker.bulk.job import Job, Piece
+from wordmeter_worker.bulk.output import Output, Receipt, Recipe, software
+from wordmeter_worker.bulk.shuffle import N_KEYS, Bucket, Shuffle
+
+Part = Piece | Bucket
+_loaded = lru_cache(maxsize=1)(load_model)
+
+
+@dataclass(frozen=True)
+class Run(Shuffle):
+    """All that a worker needs, so that it needs no database."""
+
+    model: bytes
+    model_name: str
+
+    def settle(self, sample: Part) -> Report:
+        """Return how a sample of the meters is read, which then holds for every part."""
+        return self.job.series(self._rows(sample))[1]
+
+    def answer(self, number: int, part: Part, n_parts: int, like: Report | None) -> None:
+        """Write one part of the output."""
+        model = _loaded(self.model)
+        try:
+            batch, report = self.job.series(self._rows(part), like)
+            table = answers(model, batch)
+        except NoReadingsError:
+            if n_parts == 1:
+                raise
+            table, report = schema_of(model).empty_table(), Report()
+        receipt = Receipt(
+            recipe=self.output.recipe,
+            model_name=self.model_name,
+            n_parts=n_parts,
+            out_of_range=int(table["out_of_range"].to_numpy().sum()),
+            report=report.model_copy(update={"notes": (like or report).notes}),
+        )
+        self.output.write_part(number, table, receipt)
+
+    def _rows(self, part: Part) -> pl.DataFrame:
+        return self.gather(part) if isinstance(part, Bucket) else self.job.read(part)
+
+
+def run_bulk(
+    model: bytes,
+    model_name: str,
+    source: Path,
+    target: Path,
+    options: ReadOptions,
+    *,
+    part_size: int,
+    scheduler: str | None,
+    workers: int | None,
+    progress: Progress,
+) -> list[str]:
+    """Write the parts that `target` lacks, and return lines that sum up all of them."""
+    options = options.model_copy(update={"timezone": options.timezone or _loaded(model).domain_.timezone})
+    schema_of(_loaded(model))
+    folder = Folder(source.resolve(), by_file=FILE in options.id_column)
+    recipe = Recipe(
+        model=_digest(model),
+        options=f"{options.model_dump(exclude_defaults=True) | {'part_size': part_size}}",
+        input=_digest(repr([(file.name, file.state) for file in folder.files]).encode()),
+        software=software(),
+    )
+    job, output = Job.of(folder, options), Output(target.resolve(), recipe)
+    with output.claimed() as receipts:
+        if not receipts or len(receipts) < receipts[0].n_parts:
+            run = Run(job, job.cut(part_size), output, model, model_name)
+            with connect(scheduler, workers, most=len(run.pieces)) as client:
+                _write_parts(run, Cluster(client, run, progress), part_size)
+        return _summary(output.receipts(), folder, target)
+
+
+def _write_parts(run: Run, cluster: Cluster, part_size: int) -> None:
+    parts, sample = _plan(run, cluster, part_size)
+    like = cluster.run("Reading a sample", Run.settle, [(sample,)])[0] if sample else None
+    calls = [(at, part, len(parts), like) for at, part in enumerate(parts) if not run.output.part(at).exists()]
+    cluster.run("Writing parts", Run.answer, calls, done=len(parts) - len(calls))
+
+
+def _plan(run: Run, cluster: Cluster, part_size: int) -> tuple[list[Part], Part | None]:
+    """Return parts that each hold whole meters, and a sample of all meters if the parts must be read alike."""
+    pieces, numbers = run.pieces, range(len(run.pieces))
+    if len(pieces) == 1 or run.job.has_whole_rows:
+        return list(pieces), None
+    if pieces[0].meters:
+        meters = [meter for piece in pieces for meter in piece.meters or []]
+        return list(pieces), Piece(pieces[0].rows, meters[:: len(pieces)])
+    counts = cluster.run("Listing meters", Run.count, [(at,) for at in numbers])
+    if not (n_rows := sum(count.rows for count in counts)):
+        raise InputError("No row matches `keep`.")
+    n_shares = ceil(sum(count.meters for count in counts) / part_size)
+    found = cluster.run("Finding split meters", Run.overlapping, [(share, n_shares) for share in range(n_shares)])
+    split, rows_per_part = set().union(*found), len(pieces[-1].rows)
+    n_buckets = ceil(sum(counts[at].rows for at in split) / rows_per_part)
+    sample_limit = max(min(N_KEYS, N_KEYS * rows_per_part // n_rows), min(count.lowest_key for count in counts))
+    cluster.run("Sorting rows", Run.deal, [(at, sample_limit, n_buckets if at in split else 0) for at in numbers])
+    whole = [pieces[at] for at in numbers if at not in split]
+    return [*whole, *(Bucket(1 + at, sorted(split)) for at in range(n_buckets))], Bucket(0, list(numbers))
+
+
+def _summary(receipts: list[Receipt], folder: Folder, target: Path) -> list[str]:
+    def total(fact: str) -> int:
+        return sum(getattr(receipt.report, fact) for receipt in receipts)
+
+    counts = {
+        "Series far outside all that the model has seen (check their unit)": sum(r.out_of_range for r in receipts),
+        "Series left out, with no usable reading": total("series_left_out"),
+        "Readings left out, which fit no slot": total("readings_left_out"),
+        "Rows left out, with no time or no meter": total("rows_skipped"),
+        "Readings that came twice, and count once": total("duplicates"),
+    }
+    return [
+        *receipts[0].report.notes,
+        *([f"Passed over {listed(folder.skipped)}: not Parquet."] if folder.skipped else []),
+        *(f"{what}: {count:,}." for what, count in counts.items() if count),
+        f"{target} holds the answers of {receipts[0].model_name} for {total('series'):,} series.",
+    ]
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

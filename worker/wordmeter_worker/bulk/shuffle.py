@@ -1,0 +1,116 @@
+"""Bring all rows of a meter into one part, so that the reader sees its days, repeats and register whole.
+
+Meters are known here by a hash of their id. A piece that shares no meter with another is a part as it is. Only the
+others are dealt out into buckets on disk, each of which becomes a part.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from wordmeter.reader.scan import ID_JOINT
+from wordmeter.reader.table import joined, tidy
+from wordmeter_worker.bulk.folder import ROW
+from wordmeter_worker.bulk.job import Job, Piece
+from wordmeter_worker.bulk.output import Output
+
+Keys = NDArray[np.int64]
+N_KEYS = 2**63 - 1
+
+
+class Count(NamedTuple):
+    """What a piece holds."""
+
+    rows: int
+    meters: int
+    lowest_key: int
+
+
+class Bucket(NamedTuple):
+    """Whole meters, whose rows these pieces have dealt out. Bucket 0 is the sample."""
+
+    number: int
+    pieces: list[int]
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """The steps, in order. Each keeps its result in the scratch folder, where a later run finds it."""
+
+    job: Job
+    pieces: list[Piece]
+    output: Output
+
+    def count(self, piece: int) -> Count:
+        """List a piece's meters, from its id columns alone."""
+        path = self._path("meters", piece)
+        if not path.exists():
+            keys = self._keys(self.job.read(self.pieces[piece], self._ids))
+            with self.output.writing(path) as draft, draft.open("wb") as file:
+                np.save(file, np.r_[len(keys), pl.Series(keys).unique().sort().to_numpy()])
+        listed = np.load(path, mmap_mode="r")
+        return Count(int(listed[0]), len(listed) - 1, int(listed[1:2].min(initial=N_KEYS)))
+
+    def overlapping(self, share: int, n_shares: int) -> set[int]:
+        """Return the pieces that have a meter in common with another, in one share of all keys."""
+        ends, runs = [N_KEYS * end // n_shares for end in (share, share + 1)], []
+        for piece in range(len(self.pieces)):
+            keys = np.load(self._path("meters", piece), mmap_mode="r")[1:]
+            runs.append(keys[slice(*keys.searchsorted(ends))].copy())
+        ordered = np.sort(np.concatenate(runs))
+        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        if not len(repeated):
+            return set()
+        return {
+            at
+            for at, keys in enumerate(runs)
+            if (repeated.take(repeated.searchsorted(keys), mode="clip") == keys).any()
+        }
+
+    def deal(self, piece: int, sample_limit: int, n_buckets: int) -> None:
+        """Write an Arrow file with a batch for each bucket. The sample is a copy of the meters with the lowest keys."""
+        if (path := self._path("rows", piece)).exists():
+            return
+        frame = self.job.read(self.pieces[piece])
+        keys = self._keys(frame)
+        tables = [frame.filter(keys <= sample_limit).to_arrow()]
+        if n_buckets:
+            buckets = (keys % n_buckets).astype(np.min_scalar_type(n_buckets))
+            dealt = frame[np.argsort(buckets, kind="stable")].to_arrow()
+            sizes = np.bincount(buckets, minlength=n_buckets)
+            tables += map(dealt.slice, sizes.cumsum() - sizes, sizes)
+        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+        with self.output.writing(path) as draft, pa.ipc.new_file(draft, tables[0].schema, options=options) as file:
+            for table in tables:
+                file.write_batch(pa.record_batch([cells.combine_chunks() for cells in table.columns], table.schema))
+
+    def gather(self, bucket: Bucket) -> pl.DataFrame:
+        """Return a bucket's rows, in the order of the input."""
+        batches = []
+        for piece in bucket.pieces:
+            with pa.OSFile(str(self._path("rows", piece))) as file:
+                batches.append(pa.ipc.open_file(file).get_batch(bucket.number))
+        return pl.DataFrame(pa.Table.from_batches(batches).combine_chunks())
+
+    @property
+    def _ids(self) -> list[str]:
+        return self.job.columns.ids if self.job.columns else []
+
+    def _keys(self, frame: pl.DataFrame) -> Keys:
+        """Return each row's meter as a number below `N_KEYS`. Rows that name no meter are spread evenly."""
+        if not self._ids:
+            return np.zeros(len(frame), np.int64)
+        runs = joined(frame, self._ids, ID_JOINT).rle().struct
+        lengths, ids = runs.field("len").to_numpy(), tidy(runs.field("value"))
+        hashes = np.repeat(ids.hash().to_numpy(), lengths)
+        if ids.has_nulls():
+            hashes = np.where(np.repeat(ids.is_null().to_numpy(), lengths), frame[ROW].hash().to_numpy(), hashes)
+        return (hashes % N_KEYS).astype(np.int64)
+
+    def _path(self, kind: str, piece: int) -> Path:
+        return self.output.scratch / f"{kind}-{piece}"
