@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import Any, Literal
 
-from wordmeter.client.datasets import body_of
 from wordmeter.client.download import Download
 from wordmeter.client.records import Ref
-from wordmeter.client.transport import Transport, route
+from wordmeter.client.sending import Sending
+from wordmeter.client.transport import route
 from wordmeter.errors import InputError
 
 
-class Pictures(Transport):
+class Pictures(Sending):
     """Each is returned as bytes, and written to `path` if that is given."""
 
     def plot(
@@ -36,8 +36,8 @@ class Pictures(Transport):
             target = route("/models/{}/positions/{}/plot", model, position)
         else:
             target = route("/models/{}/plots/{}", model, picture) if picture else route("/models/{}/plot", model)
-        body = None if series is None else body_of(series, options)
-        return Download.of(self._request("POST" if body else "GET", target, options, body=body), path)
+        reply = self._request("GET", target, options) if series is None else self._send_whole(target, series, options)
+        return Download.of(reply, path)
 
     def report(self, model: Ref, path: str | os.PathLike[str] | None = None) -> Download:
         """Return a version's parameters, figures and plots as one HTML page that needs no network."""

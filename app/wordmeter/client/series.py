@@ -46,11 +46,6 @@ def stream(table: pa.Table, media_type: str = ARROW) -> Body:
     return Body.of_bytes(memoryview(sink.getvalue()), media_type)
 
 
-def whole(series: Sendable) -> Body:
-    """Return the body for a route that needs all the series at once."""
-    return series if isinstance(series, Body) else stream(series, FILE)
-
-
 def _from_batch(batch: Any) -> pa.Table:
     from wordmeter.series.arrow import to_table
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from wordmeter.client.answers import Predictions, Words
-from wordmeter.client.parts import InParts
 from wordmeter.client.records import Ref
+from wordmeter.client.sending import Sending
 from wordmeter.client.transport import route
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 DECODE_BYTES = 2**19
 
 
-class WordsAndClasses(InParts):
+class WordsAndClasses(Sending):
     """`options` are the read options, `stats`, and for an array or a list also `ids` and `timestamps`."""
 
     def sax(self, series: Any, word_size: int = 8, alphabet_size: int = 8, **options: Any) -> Words:

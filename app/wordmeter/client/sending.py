@@ -1,10 +1,15 @@
-"""Sending series to a route that answers for each, in parts that the server takes."""
+"""Sending series to a route: all at once, or in parts that the server takes."""
 
+import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from wordmeter.client.body import ARROW, Body
+import httpx
+
+from wordmeter.client.body import ARROW, FILE, Body
 from wordmeter.client.records import Ref
 from wordmeter.client.transport import Transport, route
 from wordmeter.errors import InputError, TooLargeError
@@ -15,13 +20,29 @@ if TYPE_CHECKING:
 
 # A part is far below the default limit on a body, and a retry loses little, yet a request's own cost is negligible.
 PART_BYTES = 8 * 2**20
+# The default limit on a body. A file may be far larger, since the server spools it to disk.
+BODY_BYTES = 256 * 2**20
 NAMED_ROW = re.compile(r"\bSeries (\d+)")
 
 
-class InParts(Transport):
+class Sending(Transport):
     """numpy and pyarrow are imported only once there are series, so that listing and waiting start at once."""
 
     _part_bytes = PART_BYTES
+
+    def _send_whole(self, path: str, series: Any, options: dict[str, Any], repeatable: bool = True) -> httpx.Response:
+        """Return the reply of a route that needs all the series at once."""
+        if isinstance(series, str | os.PathLike):
+            body = Body.of_file(series)
+        else:
+            from wordmeter.client.series import sendable, stream
+
+            given = sendable(series, options)
+            body = given if isinstance(given, Body) else stream(given)
+        if body.media_type == ARROW and body.size <= BODY_BYTES:
+            with suppress(TooLargeError):
+                return self._request("POST", path, options, body=body, repeatable=repeatable)
+        return self._request("POST", path, options, body=replace(body, media_type=FILE), repeatable=repeatable)
 
     def _for_each_series(self, action: str, ref: Ref | None, series: Any, options: dict[str, Any]) -> "pa.Table":
         """Return the answers of a model's route, or with no `ref` those of `/v1/{action}`."""
