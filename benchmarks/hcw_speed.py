@@ -2,9 +2,12 @@
 
 python -m benchmarks.hcw_speed DATA_FOLDER predict AEON_PYTHON   # beside MiniRocket, in series per CPU second
 python -m benchmarks.hcw_speed DATA_FOLDER train SET             # wall time and peak memory, imports included
+python -m benchmarks.hcw_speed DATA_FOLDER stages 7000           # CPU time of each stage, on so many meter days
 python -m benchmarks.hcw_speed DATA_FOLDER cuda 50000            # so many meter days on the GPU, then on the CPU
 """
 
+import cProfile
+import pstats
 import resource
 import sys
 import time
@@ -20,6 +23,7 @@ from wordmeter.hcw import HCW
 
 SETS = ("MixedShapesSmallTrain", "OSULeaf", "ECG200", "ItalyPowerDemand")
 BATCH, ROUNDS = 500, 5
+STAGES = ("learn_features", "learn_ridge", "learn_autoencoders", "learn_forest", "learn_hmms", "learn_stack")
 
 
 def predict(folder, python):
@@ -51,10 +55,26 @@ def train(folder, name):
     print(f"{name}: {seconds:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} CPU s, {usage.ru_maxrss / 1e6:.1f} GB")
 
 
-def cuda(folder, count):
+def _days_by_country(folder, count):
+    """Return days, their sources, `count` random rows and the other rows."""
     sources = {name: days(folder, name) for name in ("swiss", "sgsc", "lcl")}
     X, y = np.vstack(list(sources.values())), np.repeat(list(sources), [len(own) for own in sources.values()])
-    rows, spare = np.split(np.random.default_rng(0).permutation(len(X)), [int(count)])
+    return X, y, *np.split(np.random.default_rng(0).permutation(len(X)), [int(count)])
+
+
+def stages(folder, count):
+    X, y, rows, _ = _days_by_country(folder, count)
+    HCW(device="cpu", preset="fast").fit(X[rows[:200]], y[rows[:200]])
+    with cProfile.Profile(time.process_time) as profile:
+        HCW(device="cpu").fit(X[rows], y[rows])
+    found = pstats.Stats(profile).get_stats_profile()
+    seconds = {stage: found.func_profiles[stage].cumtime for stage in STAGES}
+    for stage, own in (seconds | {"the rest": found.total_tt - sum(seconds.values())}).items():
+        print(f"{stage}: {own:.1f} CPU s, {own / found.total_tt:.1%}")
+
+
+def cuda(folder, count):
+    X, y, rows, spare = _days_by_country(folder, count)
     HCW(device="cuda", preset="fast").fit(X[rows[:200]], y[rows[:200]])
     (on_gpu, gpu_seconds), (on_cpu, cpu_seconds) = (_timed_fit(X[rows], y[rows], own) for own in ("cuda", "cpu"))
     agreement = (on_gpu.predict(X[spare]) == on_cpu.predict(X[spare])).mean()
@@ -63,4 +83,5 @@ def cuda(folder, count):
 
 
 if __name__ == "__main__":
-    {"predict": predict, "train": train, "cuda": cuda}[sys.argv[2]](Path(sys.argv[1]), sys.argv[3])
+    commands = {"predict": predict, "train": train, "stages": stages, "cuda": cuda}
+    commands[sys.argv[2]](Path(sys.argv[1]), sys.argv[3])

@@ -6,7 +6,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import Ridge
 
 from wordmeter.hcw import autoencoder, ridge
-from wordmeter.hcw.autoencoder import Autoencoders, Regularisers, learn_autoencoders, sliced_wasserstein
+from wordmeter.hcw.autoencoder import NARROW, WIDE, Autoencoders, Regularisers, learn_autoencoders, sliced_wasserstein
 from wordmeter.hcw.forest import ForestScorer, learn_forest, pack
 from wordmeter.hcw.hmm import Hmms, channels, fit_hmm, learn_hmms, log_likelihoods
 from wordmeter.hcw.layers import Layers, layer
@@ -15,7 +15,6 @@ from wordmeter.hcw.members import AutoencoderScorer
 from wordmeter.kernels import frozen
 
 PLAIN = Regularisers("wasserstein", 0.0, 0.0)
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
 def lesson_of(labels):
@@ -74,7 +73,6 @@ def test_the_head_has_the_sizes_of_table_3():
     assert [weights.numel() + biases.numel() for weights, biases in head] == [5200, 1620, 105]
 
 
-@pytest.mark.parametrize("device", DEVICES)
 def test_the_exported_network_scores_as_torch_does(device):
     networks, (inputs, _) = Autoencoders(2, 10, 3, torch.Generator(device).manual_seed(0)), blobs(7, 10)
     for _, biases in networks.layers:
@@ -83,13 +81,12 @@ def test_the_exported_network_scores_as_torch_does(device):
     np.testing.assert_allclose(Layers(networks.export(1))(inputs), logits[1], atol=1e-4)
 
 
-@pytest.mark.parametrize("device", DEVICES)
 def test_each_regulariser_trains_its_own_accurate_network(device):
     features, labels = blobs(60, 30)
     seen = set()
     for choice in ({}, {"latent_penalty": "kl"}, {"dropout": 0.3}, {"l2": 0.01}):
         state, held_out = learn_autoencoders(
-            torch.tensor(features, device=device), lesson_of(labels), PLAIN._replace(**choice), 0
+            torch.tensor(features, device=device), lesson_of(labels), PLAIN._replace(**choice), NARROW, 0
         )
         assert (held_out.argmax(axis=1) == labels).mean() > 0.95
         assert (AutoencoderScorer(state)(features).argmax(axis=1) == labels).all()
@@ -98,7 +95,15 @@ def test_each_regulariser_trains_its_own_accurate_network(device):
     assert len(seen) == 4
 
 
-@pytest.mark.parametrize("device", DEVICES)
+def test_only_a_large_set_on_a_gpu_takes_wide_steps_and_they_learn(device):
+    paces = [autoencoder.pace_for(count, accelerated) for count in (5000, 50_000) for accelerated in (False, True)]
+    assert paces == [NARROW, NARROW, NARROW, WIDE]
+    features, labels = blobs(600, 30)
+    pace = WIDE._replace(max_steps=autoencoder.CURVE_POINTS)
+    held_out = learn_autoencoders(torch.tensor(features, device=device), lesson_of(labels), PLAIN, pace, 0).held_out
+    assert (held_out.argmax(axis=1) == labels).mean() > 0.95
+
+
 @pytest.mark.parametrize("shape", [(40, 100), (100, 20)], ids=["dual", "primal"])
 def test_the_ridge_and_its_held_out_scores_match_scikit_learn(shape, device, monkeypatch):
     monkeypatch.setattr(ridge, "LARGE", 50)
@@ -119,7 +124,7 @@ def test_torch_training_makes_no_tensor_away_from_its_features(shape):
     on_device, lesson = torch.from_numpy(features), lesson_of(labels)
 
     def learn():
-        network = learn_autoencoders(on_device, lesson, Regularisers("wasserstein", 0.2, 0.01), 0)
+        network = learn_autoencoders(on_device, lesson, Regularisers("wasserstein", 0.2, 0.01), NARROW, 0)
         return network.held_out, ridge.learn_ridge(on_device, lesson).held_out
 
     expected = learn()
@@ -132,8 +137,7 @@ def test_the_forest_votes_as_scikit_learn_does():
     features, labels = blobs(300, 8, 0.3)
     features += np.float32(1e5)
     theirs = ExtraTreesClassifier(20, random_state=0).fit(features[:200], labels[:200])
-    state = pack([tree.tree_ for tree in theirs], [theirs.classes_] * 20) | {"n_classes": 3}
-    np.testing.assert_allclose(ForestScorer(state)(features), theirs.predict_proba(features))
+    np.testing.assert_allclose(ForestScorer(pack(theirs.estimators_))(features), theirs.predict_proba(features))
 
 
 def test_layers_compute_what_numpy_does():
@@ -149,7 +153,7 @@ def test_layers_compute_what_numpy_does():
         lambda table, lesson: learn_hmms(table.astype(float), lesson, np.random.default_rng(0)),
         lambda table, lesson: learn_forest(table, lesson, 50, np.random.default_rng(0)),
         lambda table, lesson: ridge.learn_ridge(torch.from_numpy(table), lesson),
-        lambda table, lesson: learn_autoencoders(torch.from_numpy(table), lesson, PLAIN, 0),
+        lambda table, lesson: learn_autoencoders(torch.from_numpy(table), lesson, PLAIN, NARROW, 0),
     ],
     ids=["hmm", "trees", "ridge", "cvaewd"],
 )

@@ -1,13 +1,18 @@
 import json
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from wordmeter import kernels
 from wordmeter.errors import InputError
@@ -15,7 +20,14 @@ from wordmeter.hcw import HCW, features, training
 from wordmeter.series import Batch
 
 QUICK = {"preset": "fast", "members": ("patterns", "values"), "device": "cpu"}
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+
+
+@pytest.fixture
+def tf32():
+    products = torch.backends.cuda.matmul
+    before, products.fp32_precision = products.fp32_precision, "tf32"
+    yield
+    products.fp32_precision = before
 
 
 def stored(state):
@@ -55,28 +67,70 @@ def test_a_stored_state_gives_the_same_answers(fitted, loads):
 
 
 def test_a_warm_process_predicts_without_torch_and_loads_no_further_kernel(fitted, tmp_path):
-    np.save(tmp_path / "state.npy", stored(fitted.state_))
+    (tmp_path / "models").write_bytes(pickle.dumps((stored(fitted.state_), fitted)))
     script = """
-import sys, numpy as np
-from wordmeter.hcw import HCW, warm_up
+import pickle, sys, numpy as np
+from wordmeter.hcw import HCW
 def signatures():
     modules = [module for name, module in sys.modules.items() if name.startswith("wordmeter.hcw")]
     return sum(len(getattr(own, "signatures", ())) for module in modules for own in vars(module).values())
-warm_up()
-before, model = signatures(), HCW().restore(np.load(sys.argv[1], allow_pickle=True).item())
-model.predict(np.ones((1, 48))), model.predict(np.ones((70, 48))), model.describe()
+HCW.warm_up()
+before, (state, unpickled) = signatures(), pickle.load(open(sys.argv[1], "rb"))
+for model in (HCW().restore(state), unpickled):
+    model.predict(np.ones((1, 48))), model.predict(np.ones((70, 48))), model.describe()
 assert 0 < before == signatures() and not {"torch", "hmmlearn", "ot"} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", script, tmp_path / "state.npy"], check=True)
+    subprocess.run([sys.executable, "-c", script, tmp_path / "models"], check=True)
 
 
-def test_the_same_seed_gives_the_same_model_with_members_trained_side_by_side(fitted, loads, monkeypatch):
-    monkeypatch.setattr(training, "runs_beside_cpu", lambda device: True)
+def test_the_same_seed_gives_the_same_model(fitted, loads):
     series, labels = loads(45)
     shares = []
     again = clone(fitted).fit(series, labels, progress=shares.append)
     np.testing.assert_array_equal(again.predict_proba(series), fitted.predict_proba(series))
     assert shares == sorted(shares) and shares[-1] == 1 and is_classifier(again)
+
+
+def test_a_model_trained_the_gpus_way_serves_the_same_labels_on_a_cpu(fitted, loads, device, monkeypatch, tf32):
+    monkeypatch.setattr(training, "is_accelerator", lambda device: True)
+    precisions, (series, _) = [], loads(60, seed=1)
+    model = HCW(device=device.type)
+    model.fit(*loads(45), progress=lambda _: precisions.append(torch.backends.cuda.matmul.fp32_precision))
+    assert model.state_["metrics"]["device"] == device.type
+    assert set(precisions[:-1]) == {"ieee"} and precisions[-1] == "tf32"
+    served = HCW().restore(stored(model.state_))
+    assert served.predict(series).tolist() == fitted.predict(series).tolist()
+    ours, theirs = (own.member_scores(own.accept(series)) for own in (served, fitted))
+    ridges = [index for index, name in enumerate(fitted.members) if "layer" in fitted.state_["members"][name]]
+    np.testing.assert_allclose(ours[..., ridges], theirs[..., ridges], atol=0.01)
+
+
+def test_a_grid_search_tunes_a_pipeline_that_survives_pickling(loads):
+    series, labels = loads(30)
+    pipeline = make_pipeline(FunctionTransformer(np.sqrt), HCW(**QUICK))
+    grid = {"hcw__members": [["values"], ("patterns", "values")]}
+    search = GridSearchCV(pipeline, grid, scoring="neg_log_loss", cv=2, error_score="raise").fit(series, labels)
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(search)).predict_proba(series), search.predict_proba(series)
+    )
+    assert search.predict(series).tolist() == labels.tolist()
+
+
+def test_a_frames_columns_are_remembered(loads):
+    series, labels = loads(15)
+    frame = pd.DataFrame(series).add_prefix("slot ")
+    model = pickle.loads(pickle.dumps(HCW(**QUICK).fit(frame, pd.Series(labels))))
+    assert model.n_features_in_ == 48 and model.score(frame, labels) == 1
+    with pytest.raises(InputError, match="another order"):
+        model.predict(frame.iloc[:, ::-1])
+
+
+def test_training_refuses_the_coarser_readings_that_prediction_would(loads):
+    series, labels = loads(15)
+    times = np.datetime64("2024-01-01T00:00") + np.arange(48) * np.timedelta64(30, "m")
+    mixed = Batch.of([series[0, ::2], *series[1:]], timestamps=[times[::2]] + [times] * 14)
+    with pytest.raises(InputError, match="Series 0 has a reading every 60 minutes"):
+        HCW(**QUICK).fit(mixed, labels)
 
 
 def test_the_report_covers_every_class_and_member(fitted):
@@ -197,10 +251,3 @@ def test_cuda_passes_the_check_anywhere_and_fails_in_training_without_a_gpu(load
     HCW(device="cuda").check(Batch.of(series, labels=labels))
     with pytest.raises(InputError, match="finds no GPU"):
         HCW(device="cuda").fit(series, labels)
-
-
-@needs_gpu
-def test_a_model_trained_on_a_gpu_serves_the_same_labels_on_a_cpu(fitted, loads):
-    state, (series, _) = HCW(device="cuda").fit(*loads(45)).state_, loads(60, seed=1)
-    assert state["metrics"]["device"] == "cuda"
-    assert HCW().restore(stored(state)).predict(series).tolist() == fitted.predict(series).tolist()

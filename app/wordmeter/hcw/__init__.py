@@ -2,6 +2,5 @@
 
 from wordmeter.hcw.model import HCW
 from wordmeter.hcw.report import Classes
-from wordmeter.hcw.warming import warm_up
 
-__all__ = ["HCW", "Classes", "warm_up"]
+__all__ = ["HCW", "Classes"]

@@ -20,9 +20,9 @@ LATENT, HEAD = 64, (80, 20)
 """The sizes in the paper's Table 3."""
 # Twice as many principal components, or twice as many steps, gain nothing in cross-validation.
 COMPONENTS, DECODER = 64, 64
-FOLDS, BATCH, LEARNING_RATE = 5, 64, 0.01
-# Training takes about this many passes over the series, within bounds that suit tiny and huge sets.
-EPOCHS, MIN_STEPS, MAX_STEPS = 30, 120, 1500
+FOLDS = 5
+# Training takes about this many passes over the series, and enough steps for a tiny set.
+EPOCHS, MIN_STEPS = 30, 120
 # The codes meet the prior along this many random directions, drawn anew at each step.
 DIRECTIONS = 8
 # The latent penalty is a mean over dimensions. Cross-validation over many sets favours a weight of 5 to 15.
@@ -32,6 +32,24 @@ FIRST_GAIN, FIRST_LOG_DEVIATION = 0.02, -1.0
 # Soft targets keep the logits finite on a set that is easy to separate.
 SMOOTHING = 0.05
 CURVE_POINTS = 20
+
+
+class Pace(NamedTuple):
+    """How the optimiser goes through a set."""
+
+    batch: int
+    max_steps: int
+    learning_rate: float
+
+
+NARROW = Pace(64, 1500, 0.01)
+# On a GPU a step costs what its launches cost, whatever its size, so a set that can fill few wide steps takes those.
+WIDE = Pace(1024, 300, 0.02)
+
+
+def pace_for(n_series: int, accelerated: bool) -> Pace:
+    """Return the pace that suits a set and a device."""
+    return WIDE if accelerated and EPOCHS * n_series >= WIDE.batch * WIDE.max_steps else NARROW
 
 
 class Regularisers(NamedTuple):
@@ -131,8 +149,8 @@ def principal_axes(features: Tensor) -> Tensor:
     return scaled
 
 
-def learn_autoencoders(features: Tensor, lesson: Lesson, regularisers: Regularisers, seed: int) -> Learned:
-    """Train on the device that holds the features. Only the curves and the weights ever leave it."""
+def learn_autoencoders(features: Tensor, lesson: Lesson, regularisers: Regularisers, pace: Pace, seed: int) -> Learned:
+    """Train on the device that holds the features. No step waits for it, and only the results leave it."""
     device = features.device
     generator, axes = torch.Generator(device).manual_seed(seed), principal_axes(features)
     inputs, labels = features @ axes, torch.tensor(lesson.labels, device=device)
@@ -140,13 +158,13 @@ def learn_autoencoders(features: Tensor, lesson: Lesson, regularisers: Regularis
     networks = Autoencoders(len(splits), inputs.shape[1], lesson.n_classes, generator)
     everything = inputs.expand(len(splits), -1, -1)
 
-    steps = int(np.clip(EPOCHS * len(inputs) // BATCH, MIN_STEPS, MAX_STEPS))
-    draws = torch.multinomial(splits[:, 0], steps * BATCH, replacement=True, generator=generator)
+    steps = int(np.clip(EPOCHS * len(inputs) // pace.batch, MIN_STEPS, pace.max_steps))
+    draws = torch.multinomial(splits[:, 0], steps * pace.batch, replacement=True, generator=generator)
     parameters = [parameter for pair in networks.layers for parameter in pair]
-    optimiser = torch.optim.Adam(parameters, LEARNING_RATE, fused=True)
+    optimiser = torch.optim.Adam(parameters, pace.learning_rate, fused=True)
     marks, curve = np.linspace(0, steps, CURVE_POINTS + 1)[1:].astype(int), []
-    for step, rows in enumerate(draws.split(BATCH, dim=1), 1):  # type: ignore[no-untyped-call]
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(1, 2 * (1 - (step - 1) / steps))
+    for step, rows in enumerate(draws.split(pace.batch, dim=1), 1):  # type: ignore[no-untyped-call]
+        optimiser.param_groups[0]["lr"] = pace.learning_rate * min(1, 2 * (1 - (step - 1) / steps))
         optimiser.zero_grad()
         networks.loss(inputs[rows], labels[rows], regularisers).backward()  # type: ignore[no-untyped-call]
         optimiser.step()

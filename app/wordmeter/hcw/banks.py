@@ -25,6 +25,8 @@ NORMALISED_SHARE = 0.8
 NEAR = (0.05, 0.1)
 # Thresholds move off the responses that they are drawn from, so that flat stretches do not tie with them.
 TIE_BREAK = 1e-4
+KERNEL_VIEWS = (LEVEL, SLOPE, SMOOTH, LEVEL, ACTIVITY, SLOPE, RANK)
+SHAPELET_VIEWS = (LEVEL, SMOOTH, RANK, LEVEL, SMOOTH, SLOPE)
 
 
 class Drawn(NamedTuple):
@@ -50,7 +52,7 @@ class Family(NamedTuple):
         strides = np.where(views == SMOOTH, smoothing_radius(length), 1)
         widest = widest_dilation(length)
         dilations = strides * ((widest + 0.5) / strides) ** np.linspace(0, 1, n_blocks)
-        overhang, normalised = (np.arange(n_blocks) // len(self.views) % 2, rng.random(n_blocks) < NORMALISED_SHARE)
+        overhang, normalised = np.arange(n_blocks) // len(self.views) % 2, rng.random(n_blocks) < NORMALISED_SHARE
         return np.column_stack([views, np.minimum(dilations, widest), strides, overhang, normalised]).astype(np.int64)
 
 
@@ -103,7 +105,7 @@ def draw_shapelets(examples: Views, plan: Ints, rng: Generator) -> Drawn:
     inside = lengths > 2 * reach
     firsts = examples.starts[sources] + rng.integers(np.where(inside, 0, -reach), lengths - reach * (1 + inside))
     points = firsts[:, None] + np.arange(TAPS)[:, None] * dilations[:, None]
-    weights, normalised = (examples.table[plan[:, VIEW, None, None], points].astype(float), plan[:, NORMALISED] == 1)
+    weights, normalised = examples.table[plan[:, VIEW, None, None], points].astype(float), plan[:, NORMALISED] == 1
     shapes = weights[normalised] - weights[normalised].mean(axis=1, keepdims=True)
     norms = np.linalg.norm(shapes, axis=1, keepdims=True)
     weights[normalised] = shapes / np.where(norms > FLAT, norms, np.inf)
@@ -113,19 +115,7 @@ def draw_shapelets(examples: Views, plan: Ints, rng: Generator) -> Drawn:
 
 
 FAMILIES = {
-    "patterns": Family(
-        draw_patterns,
-        convolution.pool_patterns,
-        4 * THRESHOLDS * LANES,
-        (LEVEL, SLOPE, SMOOTH, LEVEL, ACTIVITY, SLOPE, RANK),
-    ),
-    "contests": Family(
-        draw_contests,
-        convolution.pool_contests,
-        2 * RIVALS * LANES,
-        (LEVEL, SLOPE, SMOOTH, LEVEL, ACTIVITY, SLOPE, RANK),
-    ),
-    "shapelets": Family(
-        draw_shapelets, convolution.pool_shapelets, 3 * LANES, (LEVEL, SMOOTH, RANK, LEVEL, SMOOTH, SLOPE)
-    ),
+    "patterns": Family(draw_patterns, convolution.pool_patterns, 4 * THRESHOLDS * LANES, KERNEL_VIEWS),
+    "contests": Family(draw_contests, convolution.pool_contests, 2 * RIVALS * LANES, KERNEL_VIEWS),
+    "shapelets": Family(draw_shapelets, convolution.pool_shapelets, 3 * LANES, SHAPELET_VIEWS),
 }

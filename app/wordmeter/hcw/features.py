@@ -14,7 +14,7 @@ from wordmeter.hcw.quantiles import interval_quantiles
 from wordmeter.hcw.signals import Signals
 from wordmeter.hcw.simd import Singles
 from wordmeter.hcw.views import Views, smoothing_radius, views_of
-from wordmeter.kernels import frozen, kernel, over_rows
+from wordmeter.kernels import Ints, frozen, kernel, over_rows
 
 Features = dict[str, NDArray[Any]]
 """Tables with a row for each series: `frames`, `values`, one for each bank, a `sample` of the banks' columns, and
@@ -75,78 +75,93 @@ class Extractor:
         self.scales = {name: frozen(scale, np.float32) for name, scale in state["scales"].items()}
 
     def __call__(self, signals: Signals) -> Features:
-        features = self._unscaled(signals)
-        self._finish(features)
-        return features
+        return self.finish(self.unscaled(signals))
 
-    def _unscaled(self, signals: Signals) -> Features:
+    def unscaled(self, signals: Signals) -> Features:
+        """Return the tables in their own units, and without the sample."""
         features: Features = {"frames": signals.stretched(self.state["frames"])}
         if self.banks:
-            views = _views(signals, self.state["length"])
+            views = views_for(signals, self.state["length"])
             for name, bank in self.banks.items():
                 features[name] = np.empty((len(views.starts), len(bank.plan) * FAMILIES[name].width), np.float32)
                 FAMILIES[name].pool(views, bank, features[name])
         table = signals.stretched(self.state["resolution"])
-        features["values"] = np.hstack([table, np.diff(table)], dtype=np.float32)
+        features["values"] = _joined([table, table[:, 1:] - table[:, :-1]])
         if self.state["quantiles"]:
-            features["quantiles"] = np.hstack([interval_quantiles(table), signals.lengths[:, None]], dtype=np.float32)
+            features["quantiles"] = _joined([*interval_quantiles(table), signals.lengths[:, None]])
         return features
 
-    def _finish(self, features: Features) -> None:
+    def finish(self, features: Features) -> Features:
+        """Standardise the tables in place, and add the sample."""
         for name, scale in self.scales.items():
             _standardise(features[name], scale)
-        if sample := self.state["sample"]:
-            features["sample"] = np.hstack(
-                [features[name].take(columns, axis=1) for name, columns in sorted(sample.items())]
-            )
+        if sample := sorted(self.state["sample"].items()):
+            features["sample"] = _joined([features[name].take(columns, axis=1) for name, columns in sample])
             if "quantiles" in features:
-                features["quantiles"] = np.hstack([features["quantiles"], features["sample"]])
+                features["quantiles"] = _joined([features["quantiles"], features["sample"]])
+        return features
 
 
-def learn_features(signals: Signals, wanted: Collection[str], sizes: Sizes, rng: Generator) -> tuple[State, Features]:
-    """Draw the banks behind the wanted tables. Return an extractor's state, and the training series' features."""
+def _joined(tables: list[NDArray[Any]]) -> Singles:
+    return np.concatenate(tables, axis=1, dtype=np.float32)
+
+
+class Draft(NamedTuple):
+    """An extractor whose banks are drawn, but whose scales are yet to be measured."""
+
+    state: State
+    sources: dict[str, Ints]
+    """The training series that each column of a table is cut from. It matches that one perfectly, as no new series
+    would, so it takes the column's mean there."""
+
+
+def draw_extractor(signals: Signals, wanted: Collection[str], sizes: Sizes, rng: Generator) -> Draft:
+    """Draw the banks behind the wanted tables, and the sample of their columns."""
     n_series, length = len(signals.lengths), int(np.quantile(signals.lengths, 0.75))
     sampled = SAMPLED_BANKS if "sample" in wanted or "quantiles" in wanted else ()
     chosen = rng.permutation(n_series)[:EXAMPLES]
-    examples, drawn = _views(signals.take(chosen), length), {}
+    examples, drawn, sample = views_for(signals.take(chosen), length), {}, {}
     for (name, family), own_rng in zip(FAMILIES.items(), rng.spawn(len(FAMILIES)), strict=True):
         if name in wanted or name in sampled:
             n_blocks = int(np.ceil(sizes.blocks[name] * min(length / sizes.full_length, 1) ** 0.5))
             n_blocks = min(n_blocks, MAX_SIDE // family.width) if n_series > MAX_SIDE else n_blocks
             drawn[name] = family.draw(examples, family.plan(n_blocks, length, own_rng), own_rng)
-    state: State = {
+            if name in sampled:
+                sample[name] = np.sort(rng.permutation(n_blocks * family.width)[: sizes.sample // len(sampled)])
+    state = {
         "length": length,
         "frames": min(length, sizes.frames),
         "resolution": min(length, sizes.resolution),
         "quantiles": "quantiles" in wanted,
         "banks": {name: own.bank._asdict() for name, own in drawn.items()},
         "scales": {},
-        "sample": {},
+        "sample": sample,
     }
-    features = _extract_all(Extractor(state), signals)
-    for name, (_, sources) in drawn.items():
-        table = features[name]
-        if sources is not None:
-            # A shapelet matches its own series perfectly, which no new series would.
-            table[chosen[sources], np.arange(table.shape[1])] = table.mean(axis=0, dtype=float)
-    state["scales"] = {name: _scale_of(features[name]) for name in (*drawn, "values")}
-    for name in sampled:
-        columns = rng.permutation(features[name].shape[1])[: sizes.sample // len(SAMPLED_BANKS)]
-        state["sample"][name] = np.sort(columns)
-    Extractor(state)._finish(features)
-    return state, features
+    return Draft(state, {name: chosen[own.sources] for name, own in drawn.items() if own.sources is not None})
 
 
-def _views(signals: Signals, length: int) -> Views:
+def learn_features(signals: Signals, draft: Draft) -> tuple[State, Features]:
+    """Measure the scales. Return the extractor's state, and the training series' features."""
+    features = unscaled_features(signals, draft.state)
+    for name, rows in draft.sources.items():
+        features[name][rows, np.arange(len(rows))] = features[name].mean(axis=0, dtype=float)
+    state = draft.state | {"scales": {name: _scale_of(features[name]) for name in (*draft.state["banks"], "values")}}
+    return state, Extractor(state).finish(features)
+
+
+def views_for(signals: Signals, length: int) -> Views:
+    """Return the views that banks read if they were drawn for series of this usual length."""
     return views_of(signals, smoothing_radius(length), REACH * widest_dilation(length))
 
 
-def _extract_all(extractor: Extractor, signals: Signals) -> Features:
-    first = extractor._unscaled(signals.rows(0, 1))
+def unscaled_features(signals: Signals, state: State) -> Features:
+    """Return the unscaled features of a whole training set."""
+    extractor = Extractor(state)
+    first = extractor.unscaled(signals.rows(0, 1))
     features = {name: np.empty((len(signals.lengths), row.shape[1]), row.dtype) for name, row in first.items()}
 
     def extract(rows: slice, chunk: Signals) -> None:
-        for name, table in extractor._unscaled(chunk).items():
+        for name, table in extractor.unscaled(chunk).items():
             features[name][rows] = table
 
     in_chunks(signals, extract)

@@ -1,6 +1,7 @@
 """Extremely randomised trees, grown by scikit-learn and walked here."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ FEATURE_SHARE, MAX_CANDIDATES = 0.1, 100
 MAX_SERIES = 6000
 # Beyond this many series, trees are costly and each is sure enough that a third as many do.
 LARGE = 3000
+# Trees read columns. This many rows at a time are turned into columns within the cache.
+STRIP = 128
 
 
 class Forest(NamedTuple):
@@ -33,12 +36,12 @@ class Forest(NamedTuple):
     thresholds: Singles
 
 
-def pack(trees: list[Any], classes: list[Any]) -> State:
-    """Return the nodes of scikit-learn's trees as a `Forest` holds them."""
+def pack(trees: list[Any]) -> State:
+    """Return the nodes of scikit-learn's trees as a `Forest` holds them. Labels must be class numbers."""
     roots, links, thresholds, first = [], [], [], 0
-    for tree, labels in zip(trees, classes, strict=True):
+    for tree in (own.tree_ for own in trees):
         inner = tree.children_left >= 0
-        link = np.where(inner, first + inner.cumsum() - 1, ~labels[tree.value[:, 0].argmax(axis=1)])
+        link = np.where(inner, first + inner.cumsum() - 1, ~tree.value[:, 0].argmax(axis=1))
         roots.append(link[0])
         links.append(np.column_stack([tree.feature, link[tree.children_left], link[tree.children_right]])[inner])
         thresholds.append(tree.threshold[inner])
@@ -46,6 +49,7 @@ def pack(trees: list[Any], classes: list[Any]) -> State:
     exact = np.concatenate(thresholds)
     rounded = exact.astype(np.float32)
     return {
+        "n_classes": int(trees[0].n_classes_),
         "roots": np.array(roots, np.int32),
         "links": np.concatenate(links).astype(np.int32),
         # Rounding down keeps every float32 value on its side.
@@ -55,10 +59,12 @@ def pack(trees: list[Any], classes: list[Any]) -> State:
 
 def learn_forest(features: Singles, lesson: Lesson, n_trees: int, rng: Generator) -> Learned:
     """Grow about `n_trees` trees, an equal share of them without each fold."""
-    columns, splits = np.asfortranarray(features), list(lesson.splits(FOLDS))
+    columns, splits = np.empty_like(features, order="F"), list(lesson.splits(FOLDS))
     candidates = int(np.clip(FEATURE_SHARE * features.shape[1], 1, MAX_CANDIDATES))
-
     n_trees //= 3 if len(features) > LARGE else 1
+
+    def transpose(first: int) -> None:
+        columns[first : first + STRIP] = features[first : first + STRIP]
 
     def grow(taught: Mask, seed: int) -> Any:
         weights = np.zeros(len(taught))
@@ -67,25 +73,26 @@ def learn_forest(features: Singles, lesson: Lesson, n_trees: int, rng: Generator
         with config_context(skip_parameter_validation=True):
             return tree.fit(columns, lesson.labels, sample_weight=weights, check_input=False)
 
-    def state_of(trees: list[Any]) -> State:
-        return pack([tree.tree_ for tree in trees], [tree.classes_ for tree in trees]) | {"n_classes": lesson.n_classes}
-
     held_out, trees = np.empty((len(features), lesson.n_classes)), []
     with ThreadPoolExecutor(thread_count()) as pool:
-        for taught, held in splits:
-            seeds = rng.integers(2**31, size=n_trees // len(splits)).tolist()
-            own = list(pool.map(grow, [taught] * len(seeds), seeds))
-            held_out[held] = ForestScorer(state_of(own))(features[held])
+        list(pool.map(transpose, range(0, len(features), STRIP)))
+        # All folds are queued at once, so that no thread idles while one is scored.
+        growing = [
+            pool.map(partial(grow, taught), rng.integers(2**31, size=n_trees // len(splits)).tolist())
+            for taught, _ in splits
+        ]
+        for (_, held), own in zip(splits, map(list, growing), strict=True):
+            held_out[held] = ForestScorer(pack(own))(features[held])
             trees += own
-    return Learned(state_of(trees), held_out)
+    return Learned(pack(trees), held_out)
 
 
 class ForestScorer:
     """Scores series by each class's share of the votes."""
 
     def __init__(self, state: State) -> None:
-        whole = (frozen(state[name], np.int32) for name in ("roots", "links"))
-        self.forest = Forest(*whole, frozen(state["thresholds"], np.float32))  # type: ignore[call-arg]
+        roots, links = frozen(state["roots"], np.int32), frozen(state["links"], np.int32)
+        self.forest = Forest(roots, links, frozen(state["thresholds"], np.float32))
         self.n_classes = state["n_classes"]
 
     def __call__(self, features: Singles) -> Floats:

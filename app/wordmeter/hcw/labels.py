@@ -31,7 +31,7 @@ def read_lesson(batch: Batch) -> tuple[list[Any], Lesson]:
     """Return the sorted classes and the lesson that a batch holds, or say why nothing can be learned from it."""
     if batch.labels is None:
         raise InputError("A classifier needs a label for each series. Send labels, or name a label_column.")
-    labels = [_plain(label) for label in as_tags(batch.labels, "labels").tolist()]
+    labels = [own.item() if isinstance(own, np.generic) else own for own in as_tags(batch.labels, "labels").tolist()]
     for row, label in enumerate(labels):
         if label is None or label == "" or label != label:
             raise InputError(f"{batch.name(row)} has no label. Label it, or leave it out.")
@@ -55,7 +55,3 @@ def read_lesson(batch: Batch) -> tuple[list[Any], Lesson]:
             "Send several groups of each class, or give each series a group of its own."
         )
     return classes, lesson
-
-
-def _plain(label: Any) -> Any:
-    return label.item() if isinstance(label, np.generic) else label

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from sklearn.base import ClassifierMixin
 
 from wordmeter.errors import InputError, TooLargeError
-from wordmeter.estimator import Model, Progress, RandomState, State, unwatched
+from wordmeter.estimator import Model, Progress, RandomState, State, on_one_step, unwatched
 from wordmeter.hcw import report, warming
 from wordmeter.hcw.features import Extractor, in_chunks
 from wordmeter.hcw.fusion import Fusion, Method
@@ -74,7 +74,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
 
     def check(self, batch: Batch) -> None:
         """Refuse bad parameters, labels or groups, and a set that is too large."""
-        super().check(batch)
+        self.checked_params()
         _training_set(batch)
 
     def fit(self, X: SeriesLike, y: Any = None, groups: Any = None, *, progress: Progress = unwatched) -> Self:
@@ -90,6 +90,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         preparer = Preparer.learn(batch)
         state = train(preparer.apply(batch), lesson, params, progress)
         self.restore(state | {"domain": asdict(Domain.of(batch)), "preparer": asdict(preparer), "classes": classes})
+        self._remember_columns(X)
         progress(1.0)
         return self
 
@@ -102,11 +103,22 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         """Take on what `fit` learned, here or elsewhere."""
         self.classes_, members = class_array(state["classes"]), state["members"]
         self.preparer_, self.extractor_ = Preparer.restore(state["preparer"]), Extractor(state["extractor"])
+        self.timeline_ = self.preparer_.timeline
         self.scorers_ = {name: MEMBERS[name].scorer(members[name]) for name in MEMBERS if name in members}
         self.fusion_ = Fusion(state["fusion"])
         counts = state["validation"]["confusion"].sum(axis=1)
         self.class_prior_ = counts / counts.sum()
         return super().restore(state)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what `restore` rebuilds. Its arrays would come back doubled and writable, for numba to compile."""
+        rebuilt = ("extractor_", "scorers_", "fusion_")
+        return {name: value for name, value in super().__getstate__().items() if name not in rebuilt}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        super().__setstate__(attributes)
+        if "state_" in attributes:
+            self.restore(self.state_)
 
     def predict(self, X: SeriesLike) -> NDArray[Any]:
         """Return the likeliest label of each series."""
@@ -142,11 +154,12 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
 
 
 def _training_set(batch: Batch) -> tuple[Batch, list[Any], Lesson]:
-    """Return the series that have a reading, with their classes and their lesson."""
+    """Return the series that have a reading, at the step that prediction takes, with their classes and their lesson."""
     if len(batch) > MAX_SERIES:
         raise TooLargeError(
             f"There are {len(batch):,} series, and HCW learns from {MAX_SERIES:,} at most. Send a sample."
         )
+    batch = on_one_step(batch)
     classes, lesson = read_lesson(batch)
     rows = np.flatnonzero(has_readings(batch))
     require_readings(len(rows))

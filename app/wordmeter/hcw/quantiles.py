@@ -17,11 +17,18 @@ MAX_QUANTILES = 16
 SMOOTHING = 5
 
 
-def interval_quantiles(table: Floats) -> Singles:
-    """Return the features of each row: of its values, its slopes, its bends and its spectrum."""
-    slopes = np.diff(table, prepend=table[:, :1])
-    views = (table, uniform_filter1d(slopes, SMOOTHING), np.diff(slopes, prepend=0), np.abs(rfft(table)))
-    return np.hstack([_quantiles(view, view.argsort(), intervals(view.shape[1])) for view in views])
+def interval_quantiles(table: Floats) -> list[Singles]:
+    """Return the quantiles of each row's values, slopes, bends and spectrum."""
+    slopes = rises(table)
+    views = (table, uniform_filter1d(slopes, SMOOTHING, output=np.empty_like(slopes)), rises(slopes), abs(rfft(table)))
+    return [_quantiles(view, view.argsort(), intervals(view.shape[1])) for view in views]
+
+
+def rises(table: Floats) -> Floats:
+    """Return how far each value lies above the one before it in its row. The first has 0."""
+    result = np.zeros(table.shape)
+    np.subtract(table[:, 1:], table[:, :-1], out=result[:, 1:])
+    return result
 
 
 @lru_cache

@@ -51,7 +51,7 @@ class _Stacker:
 
 def learn_stack(method: Method, held_out: dict[str, Floats], lesson: Lesson, rng: Generator) -> State:
     """Return the fusion, its validation and its metrics, as parts of a model's state."""
-    scores, labels, everyone = (np.stack(list(held_out.values()), axis=2), lesson.labels, np.arange(len(held_out)))
+    scores, labels, everyone = np.stack(list(held_out.values()), axis=2), lesson.labels, np.arange(len(held_out))
     usable = lesson.learnable() & (rng.permutation(len(labels)) < MAX_SERIES)
     worth = np.array([MEMBERS[name].worth for name in held_out])
     stacker = _Stacker(method, scores, worth, lesson, usable, int(rng.integers(2**31)))

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.random import Generator
 
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, State
-from wordmeter.hcw.autoencoder import Regularisers, learn_autoencoders
-from wordmeter.hcw.features import PRESETS, learn_features
+from wordmeter.hcw.autoencoder import Regularisers, learn_autoencoders, pace_for
+from wordmeter.hcw.device_features import learn_features_on
+from wordmeter.hcw.features import PRESETS, draw_extractor, learn_features
 from wordmeter.hcw.forest import learn_forest
 from wordmeter.hcw.hmm import learn_hmms
 from wordmeter.hcw.lesson import Learned, Lesson
@@ -35,8 +35,8 @@ def choose_device(wanted: str) -> torch.device:
     return torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def runs_beside_cpu(device: torch.device) -> bool:
-    """Whether the device leaves the processor free for the members that need it."""
+def is_accelerator(device: torch.device) -> bool:
+    """Whether the device takes over the features, and leaves the processor free for the members that need it."""
     return device.type != "cpu"
 
 
@@ -51,6 +51,18 @@ def _threads(wanted: bool) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    """Keep a GPU's products in float32, whatever the caller chose. TF32 would drown the ridges' small penalties."""
+    products = torch.backends.cuda.matmul
+    before, products.fp32_precision = products.fp32_precision, "ieee"
+    try:
+        yield
+    finally:
+        products.fp32_precision = before
+
+
+@_without_tf32()
 def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Progress) -> State:
     """Return the learned parts of a model's state."""
     device, sizes = choose_device(params["device"]), PRESETS[params["preset"]]
@@ -58,29 +70,32 @@ def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Pr
     # Each part has its own stream, so that leaving out a member does not change the others.
     parts = ("features", "pruning", "fusion", *MEMBERS)
     rngs = dict(zip(parts, np.random.default_rng(params["random_state"]).spawn(len(parts)), strict=True))
-    extractor, features = learn_features(signals, {MEMBERS[name].reads for name in names}, sizes, rngs["features"])
+    draft = draw_extractor(signals, {MEMBERS[name].reads for name in names}, sizes, rngs["features"])
+    accelerated = is_accelerator(device)
+    extractor, features = learn_features_on(device, signals, draft) if accelerated else learn_features(signals, draft)
     lesson = replace(lesson, kept=survivors(features["frames"], lesson.labels, params["pruning"], rngs["pruning"]))
     progress(FEATURES_DONE)
 
-    def learn(name: str, rng: Generator) -> Learned:
-        table = features.pop(MEMBERS[name].reads)
+    def learn(name: str) -> Learned:
+        table, rng = features.pop(MEMBERS[name].reads), rngs[name]
         if name == "hmm":
             return learn_hmms(table, lesson, rng)
         if name == "trees":
             return learn_forest(table, lesson, sizes.trees, rng)
+        on_device = torch.as_tensor(table, device=device)
         with torch.enable_grad(), _threads(name != "cvaewd" and len(table) > LARGE):
-            on_device = torch.from_numpy(table).to(device)
             if name != "cvaewd":
                 return learn_ridge(on_device, lesson)
             regularisers = Regularisers(*(params[field] for field in Regularisers._fields))
-            return learn_autoencoders(on_device, lesson, regularisers, int(rng.integers(2**63)))
+            pace = pace_for(len(table), accelerated)
+            return learn_autoencoders(on_device, lesson, regularisers, pace, int(rng.integers(2**63)))
 
     learned: dict[str, Learned] = {}
-    aside = [name for name in names if name in CPU_MEMBERS and runs_beside_cpu(device)]
     with ThreadPoolExecutor(len(CPU_MEMBERS)) as pool:
-        running = {name: pool.submit(learn, name, rngs[name]) for name in aside}
-        for name in sorted(names, key=aside.__contains__):
-            learned[name] = running[name].result() if name in running else learn(name, rngs[name])
+        aside = {name: pool.submit(learn, name) for name in names if accelerated and name in CPU_MEMBERS}
+        # CVAEWD's many small steps need the interpreter, so they wait until hmmlearn is likely to be done with it.
+        for name in sorted(names, key=lambda name: (name in aside, accelerated and name == "cvaewd")):
+            learned[name] = aside[name].result() if name in aside else learn(name)
             progress(FEATURES_DONE + (MEMBERS_DONE - FEATURES_DONE) * len(learned) / len(names))
 
     state = learn_stack(params["fusion"], {name: learned[name].held_out for name in names}, lesson, rngs["fusion"])
