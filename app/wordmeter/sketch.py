@@ -5,13 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betainc
 
 from wordmeter.kernels import Floats, Ints, frozen, kernel
 from wordmeter.words import GAP
 
-# The slices narrow towards both ends, to a quarter of a percent, so that a heavy tail keeps its size.
+# The slices narrow towards both ends, to 0.03% of the values, so that a heavy tail keeps its size.
 N_SLICES = 32
-EDGES = (1 - np.cos(np.linspace(0, np.pi, N_SLICES + 1))) / 2
+EDGES = betainc(3, 3, np.linspace(0, 1, N_SLICES + 1))
 WIDTHS, MIDDLES = np.diff(EDGES), (EDGES[1:] + EDGES[:-1]) / 2
 BAND = (0.1, 0.9)
 MEAN, LOW, HIGH = range(3)

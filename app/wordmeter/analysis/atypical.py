@@ -39,7 +39,7 @@ class Reason(Described):
     constant: bool
     """Whether the readings stand still for most of the span, as a stuck meter's do."""
     share: float
-    """The share of the score that the span accounts for."""
+    """The share of the series' squared deviations that the span accounts for."""
 
 
 def atypical_scores(model: WordModel, days: Days, against: Against = "both", history: Days | None = None) -> Floats:

@@ -36,8 +36,8 @@ Too little use counts for more: zero bounds how far it can go, and it is what th
 with no crest or no constant run is not atypical for that.
 """
 BELOW[: FLOOR + 1], BELOW[[CREST, STILLNESS]] = 1.5, 0
-# A trait that gaps hide counts as this many deviations, the median of a normal, so that gaps favour no ranking.
-HIDDEN = np.float32(0.675)
+# A trait that gaps hide counts as an ordinary one, so that gaps neither raise nor lower a score.
+HIDDEN = np.float32(1)
 
 # Readings are compressed from this share of their median size on. Data with both signs has no such floor of use,
 # so it is compressed only beyond a few times its negative values.
@@ -66,7 +66,7 @@ class Baseline:
             knee = max(KNEE_SHARE * float(np.median(sizes)), negative, 1 / LARGEST)
         traits = traits_of(values, knee)
         low, middle, high = np.transpose([_deciles(column[~np.isnan(column)]) for column in traits.T])
-        rough = cls(knee, Spread(*np.zeros((2, N_TRAITS)), middle, ((high - low) / DECILES_APART) ** 2))
+        rough = cls(knee, Spread(*np.ones((2, N_TRAITS)), middle, ((high - low) / DECILES_APART) ** 2))
         return cls(knee, rough._fenced(traits, weight))
 
     @classmethod
@@ -79,7 +79,10 @@ class Baseline:
         return replace(self, traits=self.traits.faded(forget).plus(self._fenced(traits_of(values, self.knee), 1.0)))
 
     def _fenced(self, traits: Table, weight: float) -> Spread:
-        reach = np.where(np.arange(N_TRAITS) == STILLNESS, np.inf, FENCE * self.deviations)
+        # Stillness has bounds of its own.
+        reach = np.where(
+            (np.arange(N_TRAITS) == STILLNESS) | (self.traits.weight == 0), np.inf, FENCE * self.deviations
+        )
         return Spread.of(np.clip(traits, self.traits.mean - reach, self.traits.mean + reach), weight)
 
     @property
