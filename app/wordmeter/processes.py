@@ -24,20 +24,20 @@ class JsonFormatter(logging.Formatter):
     """
 
     def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname.lower(),
-            "message": record.getMessage(),
-            "request_id": request_id.get(),
-            **getattr(record, "fields", {}),
-        }
+        fields: dict[str, object] = {"request_id": request_id.get(), **getattr(record, "fields", {})}
         if record.exc_info and record.exc_info[0]:
             kind, error, stack = record.exc_info
-            line["error"] = f"{kind.__module__}.{kind.__qualname__}"
-            line["stack"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(stack)]
+            fields["error"] = f"{kind.__module__}.{kind.__qualname__}"
+            fields["stack"] = [f"{own.filename}:{own.lineno} {own.name}" for own in traceback.extract_tb(stack)]
             if isinstance(error, OSError) and error.errno:
-                line["cause"] = os.strerror(error.errno)
-        return to_json({name: value for name, value in line.items() if value is not None}).decode()
+                fields["cause"] = os.strerror(error.errno)
+        return log_line(record.created, record.levelname.lower(), record.getMessage(), fields)
+
+
+def log_line(time: float, level: str, message: str, fields: dict[str, object]) -> str:
+    """Return a line of the log."""
+    line = {"time": datetime.fromtimestamp(time, UTC), "level": level, "message": message, **fields}
+    return to_json({name: value for name, value in line.items() if value is not None}).decode()
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import click
 import uvicorn
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from wordmeter.api.access import is_loopback
 from wordmeter.demo import curl_line, submit_demo
@@ -83,12 +83,13 @@ def serve(store: Store, host: str, port: int, workers: int, *, with_worker: bool
 
 
 @starting_up()
-def application() -> FastAPI:
+def application() -> ASGIApp:
     """Set up one API process, and return what it serves."""
     from wordmeter.api.app import create_app
+    from wordmeter.api.express import Express
 
     set_up_process()
-    return create_app()
+    return Express(create_app())
 
 
 def _learn_demo(store: Store) -> None:

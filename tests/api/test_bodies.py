@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wordmeter.api import bodies
+from wordmeter.api.lifting import lift_series
 from wordmeter.errors import InputError
 
 numbers = st.floats() | st.integers(-(2**70), 2**70) | st.none()
@@ -32,7 +33,18 @@ def test_the_fast_path_reads_and_refuses_exactly_as_pydantic_does(body, indent):
     np.testing.assert_equal(outcome(raw, simd_bytes=0), outcome(raw, simd_bytes=10**9))
 
 
+@settings(max_examples=1000)
+@given(
+    st.lists(st.sampled_from(["[", "]", ",", "1", "null", " ", "-", "e", "[2]", "[3,null]", "],[", "[]"]), max_size=7)
+)
+def test_the_fast_path_takes_no_broken_json(pieces):
+    raw = f'{{"series": [[{"".join(pieces)}]]}}'.encode()
+    fast, slow = outcome(raw, simd_bytes=0), outcome(raw, simd_bytes=10**9)
+    # A refusal is a list, and a place in broken JSON may be given in the body without its series.
+    np.testing.assert_equal(*(True if isinstance(own, list) else own for own in (fast, slow)))
+
+
 def test_ordinary_bodies_take_the_fast_path_even_with_gaps():
-    rest, values, lengths = bodies._lift_series(b'{"ids": ["a[0]", "b"], "series": [[1, 2.5], [null]], "stats": true}')
+    rest, values, offsets = lift_series(b'{"ids": ["a[0]", "b"], "series": [[1, 2.5], [null]], "stats": true}')
     assert json.loads(rest) == {"ids": ["a[0]", "b"], "stats": True, "series": []}
-    np.testing.assert_equal((values, lengths), ([1, 2.5, np.nan], [2, 1]))
+    np.testing.assert_equal((values, offsets), ([1, 2.5, np.nan], [0, 2, 3]))

@@ -232,7 +232,8 @@ class Collection:
 
     @cached_property
     def _index(self) -> Index:
-        return Index(self._comparable(self.days.values), self.model.decode(self._symbols))
+        levels = self.model.decode(self._symbols) if len(self) else np.empty((0, 1))
+        return Index(self._comparable(self.days.values), levels)
 
     @cached_property
     def _curves(self) -> Floats:

@@ -3,6 +3,7 @@
 import ipaddress
 import math
 import time
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from cachetools import TTLCache
@@ -10,12 +11,15 @@ from fastapi import Depends
 from fastapi.concurrency import run_in_threadpool
 from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
+from fastapi.security.utils import get_authorization_scheme_param
 
+from wordmeter.api.gate import header
 from wordmeter.errors import ForbiddenError, UnknownCallerError
 from wordmeter.settings import FRESH_SECONDS, Scope
 from wordmeter.store.keys import Keys
 
 MAX_FRESH_KEYS = 10_000
+OTHER_SITES = ("cross-site", "same-site")
 
 
 def is_loopback(host: str | None) -> bool:
@@ -53,18 +57,20 @@ class Access:
 
 def _check_local(request: HTTPConnection) -> None:
     """Refuse other machines, and other sites' pages, which a browser lets reach loopback."""
-    host, origin = request.headers.get("host", ""), request.headers.get("origin")
-    try:
-        named = urlsplit(f"//{host}").hostname
-    except ValueError:
-        named = None
-    if not (is_loopback(named) and request.client and is_loopback(request.client.host)):
+    scope = request.scope
+    host, origin = header(scope, b"host"), header(scope, b"origin")
+    if not (scope.get("client") and _is_local_call(host, scope["client"][0])):
         raise ForbiddenError("Until a key is made with `wordmeter keys create`, only localhost is served.")
-    if origin not in (None, f"{request.scope['scheme']}://{host}") or request.headers.get("sec-fetch-site") in (
-        "cross-site",
-        "same-site",
-    ):
+    if origin not in ("", f"{scope['scheme']}://{host}") or header(scope, b"sec-fetch-site") in OTHER_SITES:
         raise ForbiddenError("Requests from another site's page are refused.")
+
+
+@lru_cache(64)
+def _is_local_call(host: str, client: str) -> bool:
+    try:
+        return is_loopback(urlsplit(f"//{host}").hostname) and is_loopback(client)
+    except ValueError:
+        return False
 
 
 class Needs(HTTPBearer):
@@ -76,8 +82,8 @@ class Needs(HTTPBearer):
         self._scope = scope
 
     async def __call__(self, request: HTTPConnection) -> None:
-        given = await super().__call__(request)
-        await request.app.state.access.check(request, given and given.credentials, self._scope)
+        scheme, key = get_authorization_scheme_param(header(request.scope, b"authorization"))
+        await request.app.state.access.check(request, key if key and scheme.lower() == "bearer" else None, self._scope)
 
 
 ANY_KEY, USE, READ, WRITE = ([Depends(Needs(scope))] for scope in (None, "use", "read", "write"))

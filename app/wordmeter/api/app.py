@@ -10,6 +10,7 @@ from wordmeter.analysis.warming import warm_up as warm_up_analysis
 from wordmeter.api import problems
 from wordmeter.api.access import Access
 from wordmeter.api.gate import Gate
+from wordmeter.api.lifting import lift_series
 from wordmeter.api.routes import collections, datasets, drift, fleet, health, jobs, models, pictures, words
 from wordmeter.api.service import Service
 from wordmeter.errors import InputError
@@ -38,6 +39,7 @@ def create_app() -> FastAPI:
     warm_up_serving()
     warm_up_reading()
     warm_up_analysis()
+    lift_series(b'{"series": [[1]]}')
     app = FastAPIOffline(
         title="wordmeter",
         version=version("wordmeter"),

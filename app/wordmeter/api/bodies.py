@@ -1,23 +1,20 @@
 """The JSON bodies that carry series. These models hold every rule, and supply the schema."""
 
 import codecs
-import threading
 from datetime import datetime
-from itertools import chain
-from typing import Annotated, Any, Literal, TypeVar, cast
+from itertools import accumulate, chain
+from typing import Annotated, Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
-import simdjson
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
-from pydantic_core import to_json
 
+from wordmeter.api.lifting import lift_series
 from wordmeter.errors import InputError, summarize
 from wordmeter.meaning import Described
 from wordmeter.sax.model import AlphabetSize, WordSize
 from wordmeter.series import Batch
-from wordmeter.series.batch import offsets_of
 from wordmeter.word_model import MAX_WORD_SIZE
 
 Item = TypeVar("Item")
@@ -27,9 +24,8 @@ Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 Integer = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 WordList = Annotated[Many[Annotated[str, Field(max_length=MAX_WORD_SIZE)]], Field(min_length=1)]
 
-# Below this, pydantic alone is as quick. Above the next, a parser is not kept, since it holds on to its buffers.
-SIMD_BYTES, KEPT_PARSER_BYTES = 4096, 16 * 2**20
-_thread = threading.local()
+# Below this, pydantic alone is as quick.
+SIMD_BYTES = 4096
 
 
 def _kind_of_stamps(rows: Any) -> str:
@@ -134,18 +130,20 @@ def validated(raw: bytes, kind: type[Parsed]) -> Parsed:
 def parse_json(raw: bytes, kind: type[Body], timezone: str | None) -> tuple[Body, Batch]:
     """Return a body's fields and its series. Stamps with an offset go to the body's zone, or else to this one."""
     raw = raw.removeprefix(codecs.BOM_UTF8)
-    lifted = _lift_series(raw) if len(raw) > SIMD_BYTES else None
-    body = validated(lifted[0] if lifted else raw, kind)
-    values, lengths = lifted[1:] if lifted else _flat(body.series)
+    lifted = lift_series(raw) if len(raw) > SIMD_BYTES else None
+    body = validated(lifted.rest if lifted else raw, kind)
+    values, offsets = lifted[1:] if lifted else _flat(body.series)
     timezone = body.timezone or timezone
-    batch = Batch.of(Batch(values, offsets_of(lengths)), unit=body.unit, timezone=timezone, **body.tags())
+    batch = Batch(values, offsets, unit=body.unit, timezone=timezone)
+    if tags := {name: given for name, given in body.tags().items() if given is not None}:
+        batch = Batch.of(batch, **tags)
     if body.timestamps is None:
         return body, batch
     return body, batch.at_times(_on_local_clock(body.timestamps, timezone), [len(row) for row in body.timestamps])
 
 
-def _flat(rows: list[list[Any]]) -> tuple[Any, list[int]]:
-    return np.array(list(chain.from_iterable(rows)), float), [len(row) for row in rows]
+def _flat(rows: list[list[Any]]) -> tuple[Any, Any]:
+    return np.array(list(chain.from_iterable(rows)), float), [0, *accumulate(map(len, rows))]
 
 
 def _on_local_clock(rows: list[list[Any]], timezone: str | None) -> Any:
@@ -158,38 +156,3 @@ def _on_local_clock(rows: list[list[Any]], timezone: str | None) -> Any:
     except OverflowError:
         raise InputError("A timestamp lies outside the years 1 to 9999.") from None
     return pa.array(local, pa.timestamp("us")).to_numpy()
-
-
-def _lift_series(raw: bytes) -> tuple[bytes, Any, list[int]] | None:
-    """Return the body with its series emptied, their readings, and their lengths, with no object per reading.
-
-    Return None for a body that is at all unusual, and leave pydantic to judge it.
-    """
-    if not hasattr(_thread, "parser"):
-        _thread.parser = simdjson.Parser()
-    parser = _thread.parser if len(raw) < KEPT_PARSER_BYTES else simdjson.Parser()
-    try:
-        document: Any = parser.parse(raw)
-        names, rows = list(document.keys()), document["series"]
-        rest = b"{%b}" % b"".join(
-            b"%b:%b," % (to_json(name), _json(document[name])) for name in names if name != "series"
-        )
-        lengths, chunks = [], []
-        for row in rows:
-            try:
-                chunks.append(row.as_buffer(of_type="d"))
-            except TypeError:
-                if not set(map(type, readings := row.as_list())) <= {float, int, type(None)}:
-                    return None
-                chunks.append(np.array(readings, float).data)
-            lengths.append(len(row))
-    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError):
-        return None
-    # `as_buffer` flattens nested lists without a word, so every bracket must be accounted for.
-    if raw.count(b"[") != rest.count(b"[") + 1 + len(lengths) or len(set(names)) != len(names):
-        return None
-    return rest[:-1] + b'"series":[]}', np.frombuffer(b"".join(chunks)), lengths
-
-
-def _json(value: Any) -> bytes:
-    return cast("bytes", value.mini) if isinstance(value, simdjson.Array | simdjson.Object) else to_json(value)

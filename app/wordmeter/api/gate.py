@@ -1,22 +1,17 @@
 """The one middleware: every request gets an id, a bound on its body, a problem document, a metric and a log line."""
 
 import asyncio
-import logging
+import random
 import re
-import secrets
 import time
-from http import HTTPMethod
 
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wordmeter.api.metrics import REQUESTS, SECONDS, SERIES
+from wordmeter.api.journal import record
 from wordmeter.api.problems import explain
 from wordmeter.errors import TooLargeError
 from wordmeter.processes import request_id
-
-log = logging.getLogger("wordmeter")
 
 # Routes that take series raise this with `allow_body`.
 DEFAULT_BODY_BYTES = 2**20
@@ -25,10 +20,18 @@ IDLE_SECONDS = 60
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
+def header(scope: Scope, name: bytes) -> str:
+    """Return a request's header, or an empty string. Starlette's own `get` takes ten times as long to find none."""
+    for own, value in scope["headers"]:
+        if own == name:
+            return str(value, "latin-1")
+    return ""
+
+
 def allow_body(scope: Scope, limit: int) -> None:
     """Set how many bytes of a request's body may be read, and refuse at once one that declares more."""
     scope["body_limit"] = limit
-    _check_size(int(Headers(scope=scope).get("content-length", 0)), limit)
+    _check_size(int(header(scope, b"content-length") or 0), limit)
 
 
 def _check_size(size: int, limit: int) -> None:
@@ -47,8 +50,8 @@ class Gate:
             await self._app(scope, receive, send)
             return
         started, status, received = time.perf_counter(), 0, 0
-        given = Headers(scope=scope).get("x-request-id", "")
-        request_id.set(own_id := given if REQUEST_ID.fullmatch(given) else secrets.token_hex(8))
+        given = header(scope, b"x-request-id")
+        request_id.set(own_id := given if given and REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}")
 
         async def bounded_receive() -> Message:
             nonlocal received
@@ -75,17 +78,4 @@ class Gate:
                 raise
             await explain(error)(scope, receive, labelled_send)
         finally:
-            _record(scope, status, time.perf_counter() - started)
-
-
-def _record(scope: Scope, status: int, seconds: float) -> None:
-    # The route's template stands for the path, which may hold a meter's id.
-    route = getattr(scope.get("route"), "path", "other")
-    method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
-    REQUESTS.labels(method, route, status).inc()
-    SECONDS.labels(route).observe(seconds)
-    if n_series := scope.get("n_series"):
-        SERIES.labels(route).inc(n_series)
-    if status >= 400 or not route.startswith(("/health", "/metrics")):
-        fields = {"method": method, "route": route, "status": status, "series": n_series, "ms": round(seconds * 1e3, 2)}
-        log.info("request", extra={"fields": fields})
+            record(scope, own_id, status, time.perf_counter() - started)

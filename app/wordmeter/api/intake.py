@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
@@ -20,7 +21,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from wordmeter.api.arrow import ARROW, compressed_bytes, holds_series, parse_arrow
 from wordmeter.api.bodies import Parsed, SeriesBody, parse_json
-from wordmeter.api.gate import allow_body
+from wordmeter.api.gate import allow_body, header
 from wordmeter.api.service import Service, service_of
 from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
 from wordmeter.reader.options import ReadOptions
@@ -64,10 +65,10 @@ class Intake(Generic[Options]):
         """Read the series and do the work: on the event loop if both are small and `quick`, else in a thread."""
         service = service_of(request)
         options, reading = self._query(request)
-        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        media_type = header(request.scope, b"content-type").partition(";")[0].strip().lower()
+        is_small = int(header(request.scope, b"content-length") or SMALL_BYTES + 1) <= SMALL_BYTES
         allow_body(request.scope, max(service.settings.max_file_bytes, service.settings.max_body_bytes))
-        chunks = request.stream()
-        head = await anext(chunks)
+        head = await (request.body() if is_small else anext(chunks := request.stream()))
         if not head:
             raise InputError('The body is empty. Send JSON such as {"series": [[1, 2, 3]]}, Arrow, or a file.')
 
@@ -80,12 +81,12 @@ class Intake(Generic[Options]):
             allow_body(request.scope, service.settings.max_file_bytes)
             reading = reading.model_copy(update={"timezone": reading.timezone or timezone})
             with service.room(), _scratch_file() as (file, path):
-                await _spool(request, media_type, _rejoin(head, chunks), file)
+                await _spool(request, media_type, request.stream() if is_small else _rejoin(head, chunks), file)
                 return await service.compute(lambda: finish(_from_file(path, options, reading, service)), on_files=True)
 
         def parse(raw: bytes) -> Result:
-            if unused := sorted(reading.model_fields_set - {"unit", "timezone"}):
-                raise InputError(f"The option {unused[0]} is for files of readings, and this body holds series.")
+            if unused := reading.model_fields_set - {"unit", "timezone"}:
+                raise InputError(f"The option {min(unused)} is for files of readings, and this body holds series.")
             zone = reading.timezone or timezone
             if media_type == ARROW:
                 batch, chosen = parse_arrow(raw, zone, service.settings.max_body_bytes), options
@@ -97,11 +98,10 @@ class Intake(Generic[Options]):
             return finish(Received(replace(batch, unit=reading.unit) if reading.unit else batch, chosen))
 
         allow_body(request.scope, service.settings.max_body_bytes)
-        if int(request.headers.get("content-length", SMALL_BYTES + 1)) <= SMALL_BYTES:
-            raw = b"".join([head, *[chunk async for chunk in chunks]])
-            if quick and not (media_type == ARROW and compressed_bytes(raw)):
-                return parse(raw)
-            return await run_in_threadpool(parse, raw)
+        if is_small:
+            if quick and not (media_type == ARROW and compressed_bytes(head)):
+                return parse(head)
+            return await run_in_threadpool(parse, head)
         with service.room() as hold:
             parts = [hold(chunk) async for chunk in _rejoin(head, chunks)]
             return await service.compute(lambda: parse(b"".join(parts)))
@@ -113,7 +113,13 @@ class Intake(Generic[Options]):
             raise InputError(f"The option {name} is for series, and this body has none.")
         return body.model_copy(update=dict(_merge(options, body)))
 
+    @cached_property
+    def _defaults(self) -> tuple[Options, ReadOptions]:
+        return self.options(), ReadOptions()
+
     def _query(self, request: Request) -> tuple[Options, ReadOptions]:
+        if not request.scope["query_string"]:
+            return self._defaults
         query, own = request.query_params, self.options.model_fields
         given: dict[str, Any] = {name: query.getlist(name) if name in REPEATABLE else query[name] for name in query}
         try:
@@ -132,7 +138,7 @@ def _is_series_body(media_type: str, head: bytes) -> bool:
 
 
 def _merge(options: Options, body: BaseModel) -> Options:
-    given = {name: getattr(body, name) for name in body.model_fields_set & type(options).model_fields.keys()}
+    given = {name: getattr(body, name) for name in body.model_fields_set if name in vars(options)}
     for name in given.keys() & options.model_fields_set:
         _check_same(name, getattr(options, name), given[name])
     return options.model_copy(update=given) if given else options
@@ -185,7 +191,7 @@ def _check_limits(batch: Batch, service: Service) -> None:
     most, longest = service.settings.max_series, service.settings.max_series_length
     if len(batch) > most:
         raise TooLargeError(f"There are {len(batch):,} series, and the limit is {most:,}. Send them in parts.")
-    if len(batch.values) > longest and batch.lengths.max() > longest:
+    if batch.longest > longest:
         raise TooLargeError(
             f"{batch.name(int(batch.lengths.argmax()))} is longer than the limit of {longest:,} readings."
         )

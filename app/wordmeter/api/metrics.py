@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -21,6 +23,19 @@ SECONDS = Histogram(
     registry=OWN,
 )
 SERIES = Counter("wordmeter_series", "Series received.", ["route"], registry=OWN)
+
+
+def count_request(method: str, route: str, status: int, seconds: float, n_series: int | None) -> None:
+    """Record a request that has been answered."""
+    _labelled(REQUESTS, method, route, status).inc()
+    _labelled(SECONDS, route).observe(seconds)
+    if n_series:
+        _labelled(SERIES, route).inc(n_series)
+
+
+@cache
+def _labelled(metric: Counter | Histogram, *labels: object) -> Any:
+    return metric.labels(*labels)
 
 
 class JobCollector(Collector):

@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from pydantic_core import to_json
 
 from wordmeter.api.arrow import ARROW, write_arrow
+from wordmeter.api.gate import header
 from wordmeter.api.intake import JSON, Received
 from wordmeter.api.service import Loaded
 from wordmeter.kernels import Symbols
@@ -82,7 +83,7 @@ class Predictions(PerSeries, FromModel):
 
 def wants_arrow(request: Request) -> bool:
     """Whether the client accepts Arrow. Otherwise it gets JSON."""
-    return ARROW in request.headers.get("accept", "")
+    return ARROW in header(request.scope, b"accept")
 
 
 def words_of(request: Request, symbols: Symbols) -> dict[str, Any]:

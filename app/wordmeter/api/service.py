@@ -1,6 +1,7 @@
 """What one API process holds between requests: the store, models and collections, and room for heavy work."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
-from cachetools import LRUCache, TTLCache
+from cachetools import LRUCache
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
@@ -27,7 +28,6 @@ from wordmeter.word_model import WordModel
 Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound=Model)
 
-MAX_FRESH_ENTRIES = 10_000
 # A loaded model is counted as its arrays, and this much for the objects around them.
 OVERHEAD_BYTES = 2**18
 # Bodies held in memory at once may add up to this many of the largest.
@@ -67,7 +67,8 @@ class Service:
 
     def __init__(self, store: Store) -> None:
         self.store, self.settings = store, store.settings
-        self._versions: TTLCache[str, VersionRow] = TTLCache(MAX_FRESH_ENTRIES, FRESH_SECONDS)
+        self._fresh: dict[str, Loaded] = {}
+        self._fresh_until = 0.0
         self._models: LRUCache[str, Loaded] = LRUCache(self.settings.model_cache_bytes, lambda loaded: loaded.size)
         self._collections: LRUCache[str, Held] = LRUCache(self.settings.max_collection_bytes, lambda held: held.size)
         self._reading_collection = asyncio.Lock()
@@ -77,17 +78,22 @@ class Service:
 
     async def load(self, ref: str) -> Loaded:
         """Return the model that a reference means, as of FRESH_SECONDS ago at most."""
-        version = self._versions.get(ref)
-        if version is None:
-            version = await run_in_threadpool(self.store.registry.resolve, ref)
-            # A client that has just seen its job succeed expects `latest` to be that version.
-            if not ref.endswith(f"@{LATEST}"):
-                self._versions[ref] = version
+        if (now := time.monotonic()) > self._fresh_until:
+            self._fresh, self._fresh_until = {}, now + FRESH_SECONDS
+        fresh = self._fresh
+        if loaded := fresh.get(ref):
+            return loaded
+        version = await run_in_threadpool(self.store.registry.resolve, ref)
         loaded = self._models.get(version.file)
         if loaded is None:
             model = await run_in_threadpool(self.store.registry.load, version)
             loaded = Loaded(version, model, min(_array_bytes(model) + OVERHEAD_BYTES, self.settings.model_cache_bytes))
             self._models[version.file] = loaded
+            # No reference may keep alive a model that has just lost its place.
+            fresh.clear()
+        # A client that has just seen its job succeed expects `latest` to be that version.
+        if not ref.endswith(f"@{LATEST}"):
+            fresh[ref] = loaded
         return loaded
 
     async def collection(self, id: str) -> Collection:
@@ -119,7 +125,7 @@ class Service:
         """Change versions or aliases, and let this process see it at once. A change may return files to forget."""
         for file in await run_in_threadpool(change, *arguments) or ():
             self._models.pop(file, None)
-        self._versions.clear()
+        self._fresh = {}
 
     @contextmanager
     def room(self) -> Iterator[Callable[[bytes], bytes]]:

@@ -1,14 +1,15 @@
 """What a model remembers of its data's step, unit, zone and size, so that other data can be brought to them."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from wordmeter.errors import InputError
-from wordmeter.kernels import Floats, Ints, frozen
+from wordmeter.kernels import Floats, Ints, frozen, kernel
 from wordmeter.series.batch import Batch
-from wordmeter.series.moments import levels
+from wordmeter.series.moments import moments
 from wordmeter.series.slots import SLIP, own_steps, pooled
 from wordmeter.series.units import ENERGY_UNITS, POWER_UNITS, SECONDS_PER_HOUR
 
@@ -38,7 +39,7 @@ class Domain:
             step = None if (steps % usual).any() else usual
         if any_scale:
             return cls(None, batch.timezone, step)
-        sizes = _sizes(batch)
+        sizes = _sizes(batch.values, batch.offsets)
         if not len(sizes := sizes[sizes > 0]):
             return cls(batch.unit, batch.timezone, step)
         smallest, low, high, largest = np.quantile(sizes, [0, EXTREME_SHARE, 1 - EXTREME_SHARE, 1]).tolist()
@@ -61,8 +62,7 @@ class Domain:
         """Return the rows of a conformed batch that lie far outside all training series, as Wh sent for kWh do."""
         if self.smallest is None or self.largest is None:
             return np.empty(0, np.int64)
-        sizes = _sizes(batch)
-        return np.flatnonzero((sizes > self.largest) | ((sizes > 0) & (sizes < self.smallest)))
+        return _strays(batch.values, batch.offsets, self.smallest, self.largest)
 
     def _factor(self, given: str, wanted: str) -> float:
         for units in (ENERGY_UNITS, POWER_UNITS):
@@ -89,6 +89,16 @@ class Domain:
         return replace(batch, values=values, offsets=offsets, times=starts, step=None, starts=None).evenly_spaced()
 
 
-def _sizes(batch: Batch) -> Floats:
-    means, deviations, _ = levels(batch)
-    return np.hypot(means, deviations)
+@kernel
+def _sizes(values: Floats, offsets: Ints) -> Floats:
+    sizes = np.empty(len(offsets) - 1)
+    for row in range(len(sizes)):
+        _, scale, mean, deviation = moments(values[offsets[row] : offsets[row + 1]])
+        sizes[row] = math.hypot(mean, deviation) / scale
+    return sizes
+
+
+@kernel
+def _strays(values: Floats, offsets: Ints, smallest: float, largest: float) -> Ints:
+    sizes = _sizes(values, offsets)
+    return np.array([row for row, size in enumerate(sizes) if size > largest or 0 < size < smallest], np.int64)

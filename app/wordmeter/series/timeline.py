@@ -62,11 +62,10 @@ class Timeline:
         """
         if self.takes_as_bare(batch):
             self._check_lengths(batch)
-            if self.clock == "index":
-                inner = bounds.astype(np.int64) + 1
-            else:
-                inner = self.shared.searchsorted(bounds, side="right")
-            return np.concatenate(([0], inner, [len(batch.values)]))[None]
+            edges = np.empty((1, len(bounds) + 2), np.int64)
+            edges[0, 0], edges[0, -1] = 0, batch.longest
+            edges[0, 1:-1] = bounds + 1 if self.clock == "index" else self.shared.searchsorted(bounds, side="right")
+            return edges
         batch = _representative(batch)
         times = batch.elapsed()
         self._check_times(batch, times)
@@ -75,6 +74,8 @@ class Timeline:
     def _check_lengths(self, batch: Batch) -> None:
         if self.clock != "index" and not len(self.shared):
             raise InputError("The model was learned on series with differing timestamps. Send timestamps.")
+        if batch.shortest == batch.longest == self.longest:
+            return
         # Lengths that varied in training may vary as much again.
         slack, lengths = self.longest - self.shortest, batch.lengths
         unfit = (lengths < self.shortest - slack) | (lengths > self.longest + slack)
@@ -132,7 +133,7 @@ class Timeline:
         slots, first = self.slot_times, _representative(batch)
         if self.takes_as_bare(batch):
             self._check_lengths(batch)
-            aligned = (batch.lengths == len(slots)).all()
+            aligned = batch.shortest == batch.longest == len(slots)
         else:
             self._check_times(first, first.elapsed())
             aligned = len(first) == 1 and np.array_equal(first.elapsed(), slots)
@@ -194,7 +195,7 @@ def _single(values: Floats) -> Table:
 
 def _representative(batch: Batch) -> Batch:
     """Return just the first series if all have the same clock times, as meter days do, and else the batch."""
-    if batch.starts is None or np.ptp(batch.starts % SECONDS_PER_DAY) or np.ptp(batch.lengths):
+    if batch.starts is None or np.ptp(batch.starts % SECONDS_PER_DAY) or batch.shortest < batch.longest:
         return batch
     return batch.take([0])
 

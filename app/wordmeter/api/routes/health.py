@@ -1,9 +1,11 @@
 """Routes for load balancers and monitoring."""
 
 from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from wordmeter.api.access import ANY_KEY
+from wordmeter.api.journal import flush
 from wordmeter.api.metrics import exposition
 from wordmeter.api.service import Served
 
@@ -24,6 +26,7 @@ def ready(service: Served) -> dict[str, str]:
 
 
 @router.get("/metrics", dependencies=ANY_KEY, response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(service: Served) -> Response:
+async def metrics(service: Served) -> Response:
     """Report requests, series, queues and jobs for Prometheus."""
-    return Response(exposition(service.store.jobs), media_type=CONTENT_TYPE_LATEST)
+    flush()
+    return Response(await run_in_threadpool(exposition, service.store.jobs), media_type=CONTENT_TYPE_LATEST)
