@@ -13,14 +13,21 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.servers import eventually
 from wordmeter import HCW, SAX, read_series
 from wordmeter.cli import main
+from wordmeter.reader.columns import find_columns
+from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.read import read_table
+from wordmeter.reader.table import Table
 from wordmeter.store import Store
 from wordmeter.store.model_file import dump_model, load_model, save_model
 from wordmeter.synthetic import household_days
 from wordmeter_worker.bulk.output import Output, Recipe
+from wordmeter_worker.bulk.shortcut import read_days
 
 ZONE = "Europe/London"
 SLOTS = [f"{slot // 2:02}:{slot % 2 * 30:02}" for slot in range(48)]
@@ -128,6 +135,33 @@ SPLITS = {
 @pytest.mark.parametrize("split", SPLITS)
 def test_it_does_not_matter_how_rows_are_split_among_files(bulk, agrees, split):
     agrees(bulk(SPLITS[split]), pl.concat(SPLITS[split], how="diagonal"))
+
+
+@settings(max_examples=20)
+@given(
+    seed=st.integers(0, 99),
+    day=st.sampled_from([date(2024, 1, 15), date(2024, 3, 30), date(2024, 10, 26)]),
+    stamp=st.sampled_from(["start", "end"]),
+    unit=st.sampled_from([None, "Wh"]),
+)
+def test_the_shortcut_for_wide_rows_gives_the_readers_series(seed, day, stamp, unit):
+    rng = np.random.default_rng(seed)
+    frame = pl.concat([wide(12, day), wide(6, day + timedelta(1))])
+    frame = frame.with_columns(frame[slot].scatter(rng.integers(18), None) for slot in rng.choice(SLOTS, 3, False))
+    frame = pl.concat([frame, frame.sample(2, seed=seed)]).sample(fraction=1, shuffle=True, seed=seed)
+    options, sizes = ReadOptions(kind="energy", stamp=stamp, unit=unit, timezone=ZONE), []
+    columns = find_columns(Table.of(frame), options)
+
+    def read(rows):
+        sizes.append(len(rows))
+        return read_table(Table.of(rows), columns, options)
+
+    def listed(batches):
+        series = [(b.ids[at], b.starts[at], b.unit, b[at].values.tobytes()) for b in batches for at in range(len(b))]
+        return sorted(series)
+
+    assert listed(read_days(frame, columns, options, read)[0]) == listed([read(frame)[0]])
+    assert sizes[1] < len(frame) or stamp == "end" or day.month > 1
 
 
 def test_a_few_meters_with_another_step_are_read_as_in_one_file(bulk, agrees):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from wordmeter.reader.options import Kind, Stamp
+from wordmeter.reader.options import Kind, Stamp, Unit
 
 Format = Literal["csv", "ts", "json", "ndjson", "parquet", "arrow"]
 Layout = Literal["long", "days", "meters", "series"]
@@ -36,7 +36,7 @@ class Report(BaseModel):
     timezone: str | None = None
     stamp: Stamp | None = None
     kind: Kind | None = None
-    file_unit: str | None = None
+    file_unit: Unit | None = None
     """The unit of the values in the file."""
     unit: str | None = None
     """The unit of the series."""

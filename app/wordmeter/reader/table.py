@@ -128,8 +128,12 @@ class Coder:
     def names(self) -> tuple[NDArray[np.object_], Codes]:
         """Return the distinct tidied cells in order, and each code's place among them, if it is not empty."""
         texts = self.texts()
-        places = texts.rank("dense").cast(pl.Int32) - 1
-        return texts.drop_nulls().unique().sort().to_numpy(), places.fill_null(NO_CODE).to_numpy(writable=True)
+        ranks = texts.rank("dense").cast(pl.Int32) - 1
+        places = ranks.fill_null(NO_CODE).to_numpy(writable=True)
+        # The entry past the last name takes the empty cells.
+        names = np.empty(places.max(initial=NO_CODE) + 2, object)
+        names[places] = texts.to_numpy()
+        return names[:-1], places
 
 
 def chunk_rows(width: int) -> int:

@@ -104,4 +104,5 @@ def unit_in(text: str) -> Unit | None:
     """Return the unit that a text names. `mW` is none of them: it may be meant as milli or as mega."""
     if re.search(r"(?<![A-Za-z])mW", text[:200]):
         return None
-    return next((unit for unit, words in UNITS.items() if says(words, text)), None)
+    said = plain(text[:200])
+    return next((unit for unit, words in UNITS.items() if words.search(said)), None)

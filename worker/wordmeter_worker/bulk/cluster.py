@@ -1,7 +1,10 @@
 """A Dask cluster, started here or joined, that calls methods of one object which it is sent once."""
 
+# mypy: allow-untyped-calls
+
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from typing import Any, TypeVar
@@ -9,6 +12,7 @@ from typing import Any, TypeVar
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
 from polars.exceptions import PanicException
 
@@ -55,6 +59,10 @@ class Cluster:
             raise WordmeterError(
                 "One task took several workers down with it, most likely for lack of memory. "
                 "Give them more, or pass a smaller `--part-size`."
+            ) from None
+        except (CancelledError, CommClosedError):
+            raise WordmeterError(
+                "The scheduler is gone. Once it is back, the same command goes on from here."
             ) from None
         return [future.result() for future in futures]
 

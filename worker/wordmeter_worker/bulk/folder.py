@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from math import ceil
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -26,6 +28,8 @@ FILE = "file"
 """As an id column that no file has, it names each meter after its file."""
 SUFFIXES = (".parquet", ".parq", ".pq")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+# A run of rows may be this much shorter than asked, or longer. A few rows alone would not show their step.
+SHORTEST_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class File:
     state: tuple[int, int]
     """Its size, and when it was last changed."""
     rows: range
+    groups: list[int]
+    """The number of rows in each of its row groups."""
     stored: dict[str, str]
     """Its columns' own names, by the names that the reader gives them."""
     implied: dict[str, str | None]
@@ -75,7 +81,9 @@ class Folder:
     def _add(self, name: str, schemas: dict[bytes, dict[str, str]], by_file: bool) -> None:
         state = _state(self.root / name)
         with pq.ParquetFile(self.root / name) as parquet:
-            schema, rows = parquet.schema_arrow, range(len(self), len(self) + parquet.metadata.num_rows)
+            schema = parquet.schema_arrow
+            groups = [parquet.metadata.row_group(at).num_rows for at in range(parquet.num_row_groups)]
+        rows = range(len(self), len(self) + sum(groups))
         metadata = schema.metadata or {}
         if not rows or MARK.encode() in metadata:
             return
@@ -94,7 +102,16 @@ class Folder:
         implied = {column: cell for column, cell in implied.items() if column not in schemas[key]}
         for column in implied:
             self.types[column].add(pl.String())
-        self.files.append(File(name, state, rows, schemas[key], implied))
+        self.files.append(File(name, state, rows, groups, schemas[key], implied))
+
+    def cut(self, longest: float) -> list[range]:
+        """Return runs of about this many rows. They end with a row group where they can, which saves decoding."""
+        sizes = [len(run) for file in self.files for size in file.groups for run in even_runs(size, longest)]
+        cuts = [0]
+        for edge, following in pairwise(accumulate(sizes)):
+            if following - cuts[-1] > longest and min(edge - cuts[-1], len(self) - edge) >= SHORTEST_SHARE * longest:
+                cuts.append(edge)
+        return [range(*ends) for ends in pairwise([*cuts, len(self)])]
 
     def read(self, rows: range, columns: Sequence[str], *, having: Collection[str] = ()) -> pl.DataFrame:
         """Return these columns of some rows, and `ROW`. With `having`, only from files that hold one of those."""
@@ -146,6 +163,12 @@ class Folder:
         which = starts.search_sorted(rows, side="right") - 1
         names = pl.Series([f"{file.name}:" for file in self.files])
         return names.gather(which) + (rows - starts.gather(which) + 1).cast(pl.String)
+
+
+def even_runs(count: int, longest: float) -> list[range]:
+    """Return the fewest runs of equal length that cover so many things."""
+    n_runs = min(count, ceil(count / longest))
+    return [range(count * run // n_runs, count * (run + 1) // n_runs) for run in range(n_runs)]
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -1,8 +1,7 @@
 """What every worker knows of a run: the input, how it is cut into pieces, and how rows become series."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from math import ceil
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -16,7 +15,8 @@ from wordmeter.reader.report import Report
 from wordmeter.reader.scan import kept_rows
 from wordmeter.reader.table import NoReadingsError, Table, chunk_rows, listed
 from wordmeter.series import Batch
-from wordmeter_worker.bulk.folder import ROW, Folder
+from wordmeter_worker.bulk.folder import ROW, Folder, even_runs
+from wordmeter_worker.bulk.shortcut import read_days
 
 ROW_ID = "wordmeter id"
 DAY_FIRST = {"day/month/year": True, "month/day/year": False}
@@ -60,17 +60,17 @@ class Job:
         return self.columns is None or (self.columns.layout == "series" and len(self.columns.values) > 1)
 
     def cut(self, cells: int) -> list[Piece]:
-        """Return pieces of equal size, with about this many cells at most."""
+        """Return pieces of about this many cells."""
         columns, n_rows = self.columns, len(self.folder)
         if columns and columns.layout == "meters":
-            runs = _even_runs(len(columns.values), cells / n_rows)
+            runs = even_runs(len(columns.values), cells / n_rows)
             return [Piece(range(n_rows), columns.values[run.start : run.stop]) for run in runs]
         if columns:
             width = len(columns.needed())
         else:
             head = self.read(Piece(range(min(n_rows, JUDGED_LISTS))))
             width = max(1, sum(len(cells.explode()) for cells in head if cells.dtype.is_nested()) // len(head))
-        return [Piece(rows) for rows in _even_runs(n_rows, cells / width)]
+        return [Piece(rows) for rows in self.folder.cut(cells / width)]
 
     def read(self, piece: Piece, names: list[str] | None = None) -> pl.DataFrame:
         """Return a piece's rows that `keep` lets through, with these columns or all that matter."""
@@ -81,31 +81,46 @@ class Job:
         frame = self.folder.read(piece.rows, list(dict.fromkeys([*names, *keep])), having=piece.meters or ())
         return frame.filter(kept_rows(frame, keep)) if keep else frame
 
-    def series(self, frame: pl.DataFrame, like: Report | None = None) -> tuple[Batch, Report]:
-        """Return the series in rows that hold whole meters. `like` says how a sample of all meters was read."""
+    def settle(self, sample: pl.DataFrame) -> Report:
+        """Return how a sample of the meters is read, which then holds for every part."""
+        # A step that the user gives stands, since a sample may hold more than its share of coarser meters.
+        return self._from_table(sample, self.options, is_part=bool(self.options.step))[1]
+
+    def series(self, frame: pl.DataFrame, like: Report | None) -> tuple[list[Batch], Report]:
+        """Return the series in rows that hold whole meters, read as the sample was if there is one."""
         if frame.is_empty():
             raise NoReadingsError("No row matches `keep`.")
-        if self.columns is None:
-            return self._from_lists(frame)
+        if self.columns is None or like is None:
+            batch, report = self._from_table(frame, self.options) if self.columns else self._from_lists(frame)
+            return [batch], report
+        options = _settled(self.options, like)
+        read = partial(self._from_table, options=options, unit=like.file_unit, is_part=True)
+        batches, report = read_days(frame, self.columns, options, read)
+        for fact in ("file_unit", "decimal"):
+            own, usual = getattr(report, fact), getattr(like, fact)
+            if own and usual and own != usual:
+                raise InputError(
+                    f"The values near row {self.folder.row_name(frame[ROW][0])} are written with {own!r}, and the "
+                    f"rest with {usual!r}. Use one unit and one decimal mark, or give each a run of its own."
+                )
+        return batches, report
+
+    def _from_table(
+        self, frame: pl.DataFrame, options: ReadOptions, unit: str | None = None, *, is_part: bool = False
+    ) -> tuple[Batch, Report]:
+        assert self.columns
         columns = replace(self.columns, values=[name for name in self.columns.values if name in frame], keep={})
-        if self.has_whole_rows and not columns.ids:
-            frame, columns.ids = frame.with_columns(self.folder.row_ids(frame[ROW]).alias(ROW_ID)), [ROW_ID]
+        if columns.layout == "series" and not columns.ids:
+            # A series down a column is named after its first row.
+            ids = self.folder.row_ids(frame[ROW]) if self.has_whole_rows else self.folder.row_ids(frame[ROW][:1])[0]
+            frame, columns.ids = frame.with_columns(pl.lit(ids).alias(ROW_ID)), [ROW_ID]
         table = replace(
             Table.of(frame),
             row_name=lambda index: self.folder.row_name(frame[ROW][index]),
-            preamble=[(like and like.file_unit) or self.folder.notes.get("unit", "")],
-            is_part=like is not None,
+            preamble=[unit or self.folder.notes.get("unit", "")],
+            is_part=is_part,
         )
-        batch, report = read_table(table, columns, _settled(self.options, like) if like else self.options)
-        for name, fact in ("unit", "file_unit"), ("decimal mark", "decimal"):
-            if like and None not in (found := {getattr(report, fact), getattr(like, fact)}) and len(found) > 1:
-                raise InputError(
-                    f"The meters near row {table.row_name(0)} have another {name} than the rest: "
-                    f"{getattr(report, fact)!r}, not {getattr(like, fact)!r}. Give each kind a run of its own."
-                )
-        if batch.ids is None:
-            batch = replace(batch, ids=self.folder.row_ids(frame[ROW].head(1)).to_numpy())
-        return batch, report
+        return read_table(table, columns, options)
 
     def _from_lists(self, frame: pl.DataFrame) -> tuple[Batch, Report]:
         others = set(frame.columns) - {self.folder.series_column}
@@ -115,11 +130,6 @@ class Job:
             return read_frame(frame.drop(ROW).to_arrow().replace_schema_metadata(self.folder.notes), self.options)
         except InputError as error:
             raise InputError(f"At or after row {self.folder.row_name(frame[ROW][0])}: {error}") from None
-
-
-def _even_runs(count: int, longest: float) -> list[range]:
-    n_runs = min(count, ceil(count / longest))
-    return [range(*ends) for ends in pairwise(count * run // n_runs for run in range(n_runs + 1))]
 
 
 def _settled(options: ReadOptions, like: Report) -> ReadOptions:

@@ -7,6 +7,7 @@ from math import ceil
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
 
 from wordmeter.errors import InputError
 from wordmeter.reader.options import ReadOptions
@@ -21,6 +22,8 @@ from wordmeter_worker.bulk.output import Output, Receipt, Recipe, software
 from wordmeter_worker.bulk.shuffle import N_KEYS, Bucket, Shuffle
 
 Part = Piece | Bucket
+# Spread evenly, these meet any stretch of the input that is large enough to change how the whole is read.
+MAX_SAMPLED_PIECES = 32
 _loaded = lru_cache(maxsize=1)(load_model)
 
 
@@ -32,15 +35,15 @@ class Run(Shuffle):
     model_name: str
 
     def settle(self, sample: Part) -> Report:
-        """Return how a sample of the meters is read, which then holds for every part."""
-        return self.job.series(self._rows(sample))[1]
+        """Read the sample."""
+        return self.job.settle(self._rows(sample))
 
     def answer(self, number: int, part: Part, n_parts: int, like: Report | None) -> None:
         """Write one part of the output."""
         model = _loaded(self.model)
         try:
-            batch, report = self.job.series(self._rows(part), like)
-            table = answers(model, batch)
+            batches, report = self.job.series(self._rows(part), like)
+            table = pa.concat_tables(answers(model, batch) for batch in batches)
         except NoReadingsError:
             if n_parts == 1:
                 raise
@@ -50,7 +53,7 @@ class Run(Shuffle):
             model_name=self.model_name,
             n_parts=n_parts,
             out_of_range=int(table["out_of_range"].to_numpy().sum()),
-            report=report.model_copy(update={"notes": (like or report).notes}),
+            report=report.model_copy(update={"series": len(table), "notes": (like or report).notes}),
         )
         self.output.write_part(number, table, receipt)
 
@@ -109,12 +112,16 @@ def _plan(run: Run, cluster: Cluster, part_size: int) -> tuple[list[Part], Part 
         raise InputError("No row matches `keep`.")
     n_shares = ceil(sum(count.meters for count in counts) / part_size)
     found = cluster.run("Finding split meters", Run.overlapping, [(share, n_shares) for share in range(n_shares)])
-    split, rows_per_part = set().union(*found), len(pieces[-1].rows)
+    split, rows_per_part = sorted(set().union(*found)), ceil(len(run.job.folder) / len(pieces))
     n_buckets = ceil(sum(counts[at].rows for at in split) / rows_per_part)
-    sample_limit = max(min(N_KEYS, N_KEYS * rows_per_part // n_rows), min(count.lowest_key for count in counts))
-    cluster.run("Sorting rows", Run.deal, [(at, sample_limit, n_buckets if at in split else 0) for at in numbers])
-    whole = [pieces[at] for at in numbers if at not in split]
-    return [*whole, *(Bucket(1 + at, sorted(split)) for at in range(n_buckets))], Bucket(0, list(numbers))
+    whole = sorted({at for at in numbers if counts[at].rows} - set(split))
+    # Reading a whole piece just for the sample takes long, so each one that is read stands for several.
+    stride = max(1, ceil(len(whole) / MAX_SAMPLED_PIECES))
+    sampled = sorted([*split, *whole[::stride]])
+    limit = max(N_KEYS * rows_per_part // n_rows, min(counts[at].lowest_key for at in sampled))
+    deals = [(at, limit, n_buckets) for at in split] + [(at, limit * stride, 0) for at in whole[::stride]]
+    cluster.run("Sorting rows", Run.deal, deals)
+    return [*(pieces[at] for at in whole), *(Bucket(1 + at, split) for at in range(n_buckets))], Bucket(0, sampled)
 
 
 def _summary(receipts: list[Receipt], folder: Folder, target: Path) -> list[str]:

@@ -110,7 +110,7 @@ class Shuffle:
         hashes = np.repeat(ids.hash().to_numpy(), lengths)
         if ids.has_nulls():
             hashes = np.where(np.repeat(ids.is_null().to_numpy(), lengths), frame[ROW].hash().to_numpy(), hashes)
-        return (hashes % N_KEYS).astype(np.int64)
+        return np.asarray(hashes % N_KEYS, np.int64)
 
     def _path(self, kind: str, piece: int) -> Path:
         return self.output.scratch / f"{kind}-{piece}"
