@@ -127,11 +127,15 @@ def test_versions_and_aliases(client, versions):
 
 
 def test_an_exported_model_gives_the_same_answers_with_no_server(client, versions, tmp_path, monkeypatch):
-    monkeypatch.setattr("wordmeter.client.words.DECODE_BYTES", 100)
+    monkeypatch.setattr("wordmeter.client.words.WORDS_BYTES", 100)
     client.export(versions[0], file := tmp_path / "model")
     local, words = load_model(file), client.encode(versions[0], DAYS)
     assert local.words(DAYS) == words.words
     np.testing.assert_array_equal(client.decode(versions[0], words), local.decode(words.words))
+    np.testing.assert_allclose(
+        client.distance(versions[0], words, words[0]), local.distance(words.words, words.words[:1])
+    )
+    np.testing.assert_allclose(client.score(versions[0], DAYS).scores, -local.score_samples(DAYS))
 
 
 def test_a_classifier_fitted_in_python_gives_the_same_answers_on_a_server(client, name):
@@ -142,6 +146,19 @@ def test_a_classifier_fitted_in_python_gives_the_same_answers_on_a_server(client
     assert (answer.labels, answer.classes) == (local.predict(DAYS).tolist(), local.classes_.tolist())
     np.testing.assert_allclose(answer.probabilities, local.predict_proba(DAYS), atol=1e-6)
     assert b"Imported" in client.report(name)
+
+
+def test_drift_is_measured_on_series_or_a_data_set_and_an_update_is_a_version(client, dataset, name):
+    version = client.train(name, dataset, word_size=2)
+    assert (client.drift(version, dataset).drifted, client.drift(version, 3 * X).direction) == (False, "up")
+    assert str(client.update(version, dataset, forget=0.5)) == f"{name}@2"
+
+
+def test_series_that_were_uploaded_for_a_refused_job_are_not_left_behind(client, name):
+    before = client.datasets()
+    with pytest.raises(InputError, match="wordsize: No such field"):
+        client.train(name, X, wordsize=3)
+    assert client.datasets() == before
 
 
 def test_plots_follow_their_file_name_and_pick_one_series(client, versions, tmp_path):
@@ -226,7 +243,7 @@ def test_a_job_that_cannot_start_says_why_until_it_is_cancelled(client, dataset,
 
 
 def test_an_evaluation_takes_series_and_gives_scores(client):
-    evaluation = client.evaluate(DAYS, word_size=2, random_state=1)
+    evaluation = client.evaluate(X, labels=DAYS.labels, word_size=2, random_state=1)
     assert (evaluation.n_train + evaluation.n_test, evaluation.methods["saxo"].word_size) == (len(DAYS), 2)
 
 

@@ -48,9 +48,9 @@ def learns(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _dataset_id(client: "Client", data: str, reading: dict[str, Any]) -> str:
-    from wordmeter.client.training import is_dataset_id
+    from wordmeter.client.training import is_stored
 
-    if not is_dataset_id(data):
+    if not is_stored(data):
         return store(client, data, None, reading).id
     if reading:
         raise InputError(f"--{next(iter(reading)).replace('_', '-')} is for reading a file, and {data} is not one.")
@@ -123,7 +123,7 @@ def evaluate(
 @with_client
 def wait(client: "Client", job: str, as_json: bool) -> None:
     """Wait for a job, and print its result."""
-    _follow(client, client.job(job), True, as_json)
+    _follow(client, job, True, as_json)
 
 
 @click.command()
@@ -139,7 +139,7 @@ def cancel(client: "Client", job: str, as_json: bool) -> None:
         click.echo(f"Job {job} is cancelled.")
 
 
-def _follow(client: "Client", job: "Job", wait: bool, as_json: bool) -> None:
+def _follow(client: "Client", job: "Job | str", wait: bool, as_json: bool) -> None:
     if not wait:
         (print_json if as_json else click.echo)(job)
         return

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Answers:
-    """A row for each series, in the order sent. pandas and Polars take it as it is, with `to_pandas` or `DataFrame`."""
+    """A row for each series, in the order sent. `to_pandas()` or `polars.DataFrame(answers)` makes a frame."""
 
     table: "pa.Table"
 
@@ -100,6 +100,16 @@ class Words(Answers):
 
     def __getitem__(self, row: int) -> str:
         return self.words[row]
+
+
+class Scores(Answers):
+    """How atypical each series is."""
+
+    @property
+    def scores(self) -> "NDArray[Any]":
+        """1 is ordinary, higher is atypical, and a series with no reading has NaN."""
+        scores: NDArray[Any] = self.table["score"].to_numpy()
+        return scores
 
 
 class Predictions(Answers):

@@ -7,8 +7,8 @@ from typing import Any
 from uuid import uuid4
 
 from wordmeter.client.records import Job, Status
-from wordmeter.client.transport import Transport, route
-from wordmeter.errors import WordmeterError
+from wordmeter.client.transport import Transport, UnreachableError, route
+from wordmeter.errors import StorageError, WordmeterError
 from wordmeter.progress import progress
 
 log = logging.getLogger("wordmeter")
@@ -53,8 +53,9 @@ class Jobs(Transport):
 
     def wait(self, job: str | Job, timeout: float | None = None) -> Job:
         """Return a job once it has succeeded. Raise `JobError` if it does not, or `TimeoutError` after `timeout` s."""
-        started, now, told = time.monotonic(), self.job(job), None
+        started, told = time.monotonic(), None
         try:
+            now = self.job(job)
             with progress(f"Job {now.id}", shown=self._shows_progress and not now.finished_at) as bar:
                 while now.status in ("queued", "running"):
                     waited = time.monotonic() - started
@@ -66,8 +67,8 @@ class Jobs(Transport):
                     bar(now.progress, now.status)
                     time.sleep(min(max(waited / 10, SHORTEST_POLL), LONGEST_POLL))
                     now = self.job(now)
-        except (KeyboardInterrupt, WordmeterError) as error:
-            error.add_note(f"Job {now.id} goes on. Follow it with `wordmeter wait {now.id}`, or `cancel` it.")
+        except (KeyboardInterrupt, UnreachableError, StorageError) as error:
+            error.add_note(f"Job {job} was not cancelled. Follow it with `wordmeter wait {job}`.")
             raise
         if now.status != "succeeded":
             raise JobError(now)

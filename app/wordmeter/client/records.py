@@ -132,4 +132,13 @@ class Evaluation(Record):
     methods: dict[str, Score]
 
 
+class Drift(Record):
+    """How far series have moved from those that a model learned. The route's other fields are attributes too."""
+
+    drifted: bool
+    summary: str
+    direction: Literal["up", "down", "steady"]
+    positions: list[dict[str, Any]] = Field(repr=False)
+
+
 Ref = str | Version | Alias | Model

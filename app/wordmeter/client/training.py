@@ -1,23 +1,33 @@
-"""The jobs that learn from a data set."""
+"""Learning from a data set, and keeping a model up to date."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, overload
 
 from wordmeter.client.datasets import Datasets
 from wordmeter.client.jobs import Jobs
 from wordmeter.client.models import Models
-from wordmeter.client.records import Dataset, Evaluation, Job, Version
+from wordmeter.client.records import Dataset, Drift, Evaluation, Job, Ref, Version
 from wordmeter.client.transport import route
+from wordmeter.errors import InputError, NotFoundError
+
+TAGS = ("ids", "labels", "groups", "timestamps")
 
 
-def is_dataset_id(given: str) -> bool:
-    """Tell a data set's id from the name of a file. A missing `days.csv` is still a file."""
-    return bool(re.fullmatch(r"[\w-]+", given)) and not Path(given).is_file()
+def is_stored(given: object) -> bool:
+    """Tell a data set, or its id, from series and the name of a file. A missing `days.csv` is still a file."""
+    if isinstance(given, str):
+        return bool(re.fullmatch(r"[\w-]+", given)) and not Path(given).is_file()
+    return isinstance(given, Dataset)
 
 
 class Training(Datasets, Jobs, Models):
-    """`dataset` is a data set, its id, or series to upload first. With `wait=False`, the job is returned at once."""
+    """`dataset` is a data set, its id, or series to upload first. With `wait=False`, the job is returned at once.
+
+    Beside series, `train` and `evaluate` also take what `upload` does, such as `labels` and `timezone`.
+    """
 
     @overload
     def train(
@@ -27,9 +37,18 @@ class Training(Datasets, Jobs, Models):
     def train(self, name: str, dataset: Any, kind: str = ..., *, wait: Literal[False], **params: Any) -> Job: ...
     def train(self, name: str, dataset: Any, kind: str = "saxo", *, wait: bool = True, **params: Any) -> Version | Job:
         """Learn a new version of `name`, of the kind `saxo`, `sax`, `hybrid` or `hcw`, with that class's parameters."""
-        path = route("/models/{}/versions", name)
-        job = self._start(path, {"kind": kind, "dataset": self._stored(dataset), "params": params})
-        return self.version("{model}@{version}".format_map(self.wait(job).result or {})) if wait else job
+        job = self._learn(route("/models/{}/versions", name), dataset, params, kind=kind)
+        return self._version_from(job) if wait else job
+
+    @overload
+    def update(self, model: Ref, dataset: Any, forget: float = ..., *, wait: Literal[True] = ...) -> Version: ...
+    @overload
+    def update(self, model: Ref, dataset: Any, forget: float = ..., *, wait: Literal[False]) -> Job: ...
+    def update(self, model: Ref, dataset: Any, forget: float = 0.0, *, wait: bool = True) -> Version | Job:
+        """Fold new series into a model, as a new version whose letters mean the same. It first forgets a share."""
+        with self._stored(dataset, {}) as id:
+            job = self._start(route("/models/{}/updates", model), {"dataset": id, "forget": forget})
+        return self._version_from(job) if wait else job
 
     @overload
     def evaluate(self, dataset: Any, *, wait: Literal[True] = ..., **params: Any) -> Evaluation: ...
@@ -38,11 +57,37 @@ class Training(Datasets, Jobs, Models):
     def evaluate(self, dataset: Any, *, wait: bool = True, **params: Any) -> Evaluation | Job:
         """Compare SAXO with others on labelled series. `params` are SAXO's, and `random_state` seeds the split."""
         seed = params.pop("random_state", 0)
-        job = self._start(
-            route("/evaluations"), {"dataset": self._stored(dataset), "params": params, "random_state": seed}
-        )
+        job = self._learn(route("/evaluations"), dataset, params, random_state=seed)
         return Evaluation.model_validate(self.wait(job).result) if wait else job
 
-    def _stored(self, dataset: Any) -> str:
-        is_stored = isinstance(dataset, Dataset) or (isinstance(dataset, str) and is_dataset_id(dataset))
-        return str(dataset if is_stored else self.upload(dataset))
+    def drift(self, model: Ref, dataset: Any, **options: Any) -> Drift:
+        """Say how far a data set, or series that are not stored, have moved from those that a model learned."""
+        path = route("/models/{}/drift", model)
+        if is_stored(dataset):
+            return self._read(Drift, self._request("GET", path, options | {"dataset": str(dataset)}))
+        return self._read(Drift, self._send_whole(path, dataset, options))
+
+    def _learn(self, path: str, dataset: Any, params: dict[str, Any], **fields: Any) -> Job:
+        from wordmeter.reader.options import ReadOptions
+
+        options = {name: params.pop(name) for name in (*TAGS, *ReadOptions.model_fields) if name in params}
+        with self._stored(dataset, options) as id:
+            return self._start(path, {"dataset": id, "params": params, **fields})
+
+    @contextmanager
+    def _stored(self, dataset: Any, options: dict[str, Any]) -> Iterator[str]:
+        """Yield a data set's id. One that was uploaded for a job is deleted again if the job is refused."""
+        if is_stored(dataset):
+            if options:
+                raise InputError(f"`{next(iter(options))}` goes with series to upload, and {dataset} is a data set.")
+            yield str(dataset)
+            return
+        uploaded = self.upload(dataset, **options)
+        try:
+            yield uploaded.id
+        except (InputError, NotFoundError):
+            self.delete_dataset(uploaded)
+            raise
+
+    def _version_from(self, job: Job) -> Version:
+        return self.version("{model}@{version}".format_map(self.wait(job).result or {}))

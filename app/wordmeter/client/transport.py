@@ -138,7 +138,7 @@ class Transport:
         def send() -> httpx.Response:
             with progress("Sending", shown=self._shows_progress and bool(body and body.is_large)) as bar:
                 content = body.chunks(bar) if body else None
-                reply = self._http.request(method, path, params=params, content=content, headers=fields)
+                reply = self._http.request(method, path, params=params or None, content=content, headers=fields)
             self._has_answered = True
             return reply.raise_for_status()
 

@@ -131,7 +131,7 @@ def plot_model(model: WordModel) -> Figure:
     style: dict[str, Any] = {"linewidths": 0, "antialiased": False} if crowded else {"linewidths": 0.6}
     axes.add_collection(
         PolyCollection(
-            np.array(cells),
+            cells,
             facecolors=colours.to_rgba(np.array(means)),
             edgecolors="white",
             rasterized=crowded,

@@ -98,7 +98,7 @@ def _report(loaded: Loaded, store: Store) -> Response:
 
 @router.get("/report", response_class=HTMLResponse)
 async def get_report(ref: Ref, service: Served) -> Response:
-    """Show a version's parameters, figures and plots as one HTML page, which needs no network."""
+    """Show a version's parameters, figures and plots as one HTML page. Open its address in a browser, or save it."""
     return await service.heavy(_report, await service.load(ref), service.store)
 
 
