@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from wordmeter import SAX, SAXO, Hybrid
+from wordmeter import HCW, SAX, SAXO, Hybrid
 from wordmeter.errors import InputError
 from wordmeter.synthetic import household_days
 
@@ -22,6 +22,8 @@ X = DAYS.values.reshape(-1, 48)
 FRAME = pd.DataFrame(X, index=DAYS.ids, columns=[f"{slot // 2:02}:{slot % 2 * 30:02}" for slot in range(48)])
 # The checks' tables have as few as one column.
 MODELS = [SAX(word_size=1), SAXO(), Hybrid()]
+# One cheap member keeps the checks' hundred fits short.
+CLASSIFIER = HCW(preset="fast", members=("values",), fusion="average")
 
 
 def expected_failures(model):
@@ -33,10 +35,14 @@ def expected_failures(model):
     any_length = "SAX takes series of any length."
     if isinstance(model, SAX):
         reasons |= {"check_n_features_in_after_fitting": any_length, "check_transformer_general": any_length}
+    if isinstance(model, HCW):
+        worded = ("check_classifiers_regression_target", "check_fit2d_1sample", "check_requires_y_none")
+        reasons |= dict.fromkeys(worded, "The labels are refused, in other words than scikit-learn looks for.")
+        reasons["check_supervised_y_2d"] = "Labels in a column are refused, and not flattened with a warning."
     return reasons
 
 
-@parametrize_with_checks(MODELS, expected_failed_checks=expected_failures, xfail_strict=True)
+@parametrize_with_checks([*MODELS, CLASSIFIER], expected_failed_checks=expected_failures, xfail_strict=True)
 def test_a_model_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 

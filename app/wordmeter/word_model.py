@@ -201,8 +201,8 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
 
     def accept_readings(self, X: SeriesLike) -> Batch:
         """Return what `accept` does, in the training set's unit even if normalising makes the words blind to that."""
-        batch = self.accept(X)
-        return replace(self.domain_, unit=self.state_["unit"]).conform(batch)
+        batch, unit = self.accept(X), self.state_["unit"]
+        return batch if batch.unit in (None, unit) else replace(self.domain_, unit=unit).conform(batch)
 
     def drift(self, X: SeriesLike) -> Drift:
         """Say how far series have moved from the model's, and how far chance would move as many independent ones."""

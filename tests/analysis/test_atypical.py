@@ -72,6 +72,7 @@ def test_neither_later_days_nor_the_order_of_rows_change_a_score(model):
 
 
 def test_an_unknown_meter_has_no_past(model):
+    assert atypical_scores(model, days_of(X, [])).shape == (0,)
     unknown = days_of(X, meters=METERS * 0 - 1)
     assert np.isnan(atypical_scores(model, unknown, "meter", unknown._replace())).all()
     assert responsible(model, days_of(X, [ROW], METERS * 0 - 1), "meter", days_of(X)) == [[]]

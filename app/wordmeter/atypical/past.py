@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordmeter.atypical.traits import N_TRAITS
-from wordmeter.kernels import Floats, Ints, Table, inlined, kernel
+from wordmeter.kernels import Floats, Ints, Table, frozen, inlined, kernel
 from wordmeter.series.batch import FIRST_DATE, SECONDS_PER_DAY
 
 # Each day of a meter weighs this much less than its next, so the past is about a month and follows the seasons.
@@ -19,7 +20,9 @@ FENCE = 4.0
 
 DAY_BITS = 24
 UNDATED = 2**DAY_BITS - 1
-WEIGHT, SUM, SQUARES, MEAN, DEVIATION = range(5)
+# A meter's past is a table with these rows, and a column for each trait.
+N_STATISTICS = 5
+WEIGHT, SUM, SQUARES, MEAN, DEVIATION = range(N_STATISTICS)
 
 
 class Ledger(NamedTuple):
@@ -32,15 +35,15 @@ class Ledger(NamedTuple):
     """The meter and the day of each row in `order`, as one rising number. A meter's undated series come last."""
 
     @classmethod
-    def of(cls, traits: Table, meters: np.ndarray, starts: Floats) -> "Ledger":
+    def of(cls, traits: Table, meters: NDArray[np.int32], starts: Floats) -> "Ledger":
         """Put series in order."""
-        keys = _keys(np.asarray(meters, np.int32), np.asarray(starts, np.float64))
+        keys = _keys(frozen(meters, np.int32), frozen(starts, np.float64))
         order = keys.argsort()
         return cls(traits, order, keys[order])
 
 
 @kernel
-def _keys(meters: np.ndarray, starts: Floats) -> Ints:
+def _keys(meters: NDArray[np.int32], starts: Floats) -> Ints:
     keys = np.empty(len(meters), np.int64)
     for row in range(len(keys)):
         day = int((starts[row] - FIRST_DATE) / SECONDS_PER_DAY) if starts[row] == starts[row] else UNDATED
@@ -64,7 +67,8 @@ def usual_traits(days: Ledger, history: Ledger) -> Table:
 
 @kernel
 def _walk(days: Ledger, history: Ledger, same: bool, deviations: Table, means: Table) -> None:
-    past, others = np.empty((5, N_TRAITS)), np.empty((5, N_TRAITS))
+    """Go through each meter's days in order, taking in the history that comes before each."""
+    past, others = np.empty((N_STATISTICS, N_TRAITS)), np.empty((N_STATISTICS, N_TRAITS))
     meter, read, first_undated = -2, 0, 0
     for place in range(len(days.keys)):
         key, row = days.keys[place], days.order[place]
@@ -82,8 +86,9 @@ def _walk(days: Ledger, history: Ledger, same: bool, deviations: Table, means: T
                 _take_in(past, history.traits, history.order[read], 1.0, DECAY, FENCE)
                 first_undated = read + 1
             read += 1
+        # An undated series has now met its whole meter, and must not be measured against itself.
         if undated and meter >= 0 and (same or _among(days.traits, row, history, first_undated, read)):
-            for statistic in range(5):
+            for statistic in range(N_STATISTICS):
                 for trait in range(N_TRAITS):
                     others[statistic, trait] = past[statistic, trait]
             _take_in(others, days.traits, row, -1.0, 1.0, np.inf)
