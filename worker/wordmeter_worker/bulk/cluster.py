@@ -3,6 +3,7 @@
 # mypy: allow-untyped-calls
 
 import logging
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
+from distributed.utils import silence_logging_cmgr
 from polars.exceptions import PanicException
 
 from wordmeter.errors import InputError, WordmeterError
@@ -67,6 +69,10 @@ class Cluster:
         return [future.result() for future in futures]
 
 
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 def _call(task: Callable[..., Result], *arguments: Any) -> Result:
     try:
         return task(*arguments)
@@ -80,6 +86,7 @@ def connect(scheduler: str | None, workers: int | None, most: int) -> Iterator[C
     """Join a scheduler, or start workers on this machine: by default as many as fit, up to `most`."""
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(SETTINGS))
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         address = scheduler or stack.enter_context(
             LocalCluster(
                 n_workers=workers or max(1, min(most, CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES)),
@@ -97,4 +104,8 @@ def connect(scheduler: str | None, workers: int | None, most: int) -> Iterator[C
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(f"No Dask scheduler answers at {scheduler}. Give it as tcp://HOST:PORT.") from None
-        yield stack.enter_context(client)
+        stack.enter_context(client)
+        if not scheduler:
+            # Ctrl-C reaches the workers too, and each would print a traceback. This process stops them instead.
+            client.run(_ignore_interrupts)
+        yield client
