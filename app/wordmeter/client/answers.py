@@ -41,8 +41,10 @@ class Answers:
     @property
     def out_of_range(self) -> list[int]:
         """The rows of series far outside all that the model has seen. Check their unit."""
-        flags = self._column("out_of_range")
-        return [] if flags is None else flags.nonzero()[0].tolist()
+        # Going by way of numpy would make pyarrow import pandas, which slows a command by a third.
+        from pyarrow.compute import indices_nonzero
+
+        return list(indices_nonzero(self.table["out_of_range"]).to_pylist()) if self.model else []
 
     @property
     def means(self) -> "NDArray[Any] | None":
