@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+METER_SETS = ("sgsc", "lcl", "swiss")
+
 
 def ucr(folder: Path, name: str):
     """Return the series and labels of a UCR set: its training part, then its test part."""
@@ -16,6 +18,23 @@ def days(folder: Path, name: str):
     """Return a set of household days, one row of 48 readings each."""
     with np.load(folder / "meters" / f"{name}_days.npz") as file:
         return file["X"].astype(float)
+
+
+def meters(folder: Path, name: str):
+    """Return the meter of each of those days."""
+    with np.load(folder / "meters" / f"{name}_days.npz") as file:
+        return file["meter"]
+
+
+def perturbed(days, size: int, rng, noise: float = 0.2, shift: int = 2):
+    """Draw days, and put noise on each reading. With a `shift`, also scale each day and move it by some slots."""
+    drawn = days[rng.integers(len(days), size=size)]
+    if shift:
+        for start, slots in enumerate(range(-shift, shift + 1)):
+            drawn[start :: 2 * shift + 1] = np.roll(drawn[start :: 2 * shift + 1], slots, axis=1)
+        drawn *= rng.lognormal(0, noise, (size, 1))
+    drawn *= np.exp(noise * rng.standard_normal(drawn.shape, np.float32))
+    return drawn.round(3, out=drawn)
 
 
 def grid_inputs(folder: Path):

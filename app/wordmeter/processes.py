@@ -14,6 +14,8 @@ from datetime import UTC, datetime
 
 from pydantic_core import to_json
 
+POT_WITHOUT_TORCH = "POT_BACKEND_DISABLE_PYTORCH"
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 

@@ -2,11 +2,12 @@
 
 import logging
 import multiprocessing
+import os
 import signal
 from multiprocessing.connection import Connection
 from typing import Any
 
-from wordmeter.processes import set_up_process, starting_up
+from wordmeter.processes import POT_WITHOUT_TORCH, set_up_process, starting_up
 from wordmeter.settings import Settings
 from wordmeter.store import Store
 from wordmeter.store.jobs import Lease
@@ -56,6 +57,8 @@ def _serve(settings: Settings, pipe: Connection, progress: Any) -> None:
     # Ctrl-C reaches the whole group, and the worker decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     set_up_process()
+    # An API process sets this, and its worker inherits it. Training needs POT on torch.
+    os.environ.pop(POT_WITHOUT_TORCH, None)
     with starting_up():
         from wordmeter.kinds import warm_up_learning
         from wordmeter_worker.attempt import attempt

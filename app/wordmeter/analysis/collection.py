@@ -17,7 +17,7 @@ from wordmeter.analysis.profiles import letter_curves, profiles, sample_of
 from wordmeter.analysis.questions import MAX_RANKED, Among, Likeness, Members, Ranking, Scoring, Search, Segmenting
 from wordmeter.analysis.rows import NAME, fold, make_rows, symbols_in, values_in
 from wordmeter.analysis.segments import Segment, Segmentation, segment
-from wordmeter.analysis.similar import Index, Mask, nearest_words
+from wordmeter.analysis.similar import Index, Mask, Nearest, nearest_words
 from wordmeter.errors import InputError, NotFoundError, TooLargeError
 from wordmeter.kernels import Floats, Ints, Symbols, Table
 from wordmeter.series import SeriesLike
@@ -127,23 +127,17 @@ class Collection:
         if sum(given is not None for given in (series, words, ids)) != 1:
             raise InputError("Give one of series, words and ids.")
         search, own = Search.checked(k=k, **options), None if ids is None else self.find(ids)
-        if series is not None:
-            asked = make_rows(self.model, series, readings=self._has_readings)
+        if words is not None:
+            queries: Symbols | Table = self._symbols_of(words)
+        elif series is None:
+            queries = (self.days.values if self._has_readings else self._symbols)[own]
         else:
-            asked = pl.DataFrame() if own is None else self.rows[own]
-        symbols = symbols_in(self.model, asked) if words is None else self._symbols_of(words)
-        if len(symbols) * k > MAX_ANSWERS:
-            raise TooLargeError(f"That asks for more than {MAX_ANSWERS:,} neighbours. Send the queries in parts.")
-        for query in np.flatnonzero((symbols == GAP).all(axis=1))[:1]:
-            raise InputError(f"Query {query} has no reading, so nothing is near it.")
-        allowed, wanted = self._allowed(search), k + (own is not None)
-        if "values" in asked.columns:
-            rows, squares = self._index.search(self._comparable(values_in(asked)), wanted, allowed, search.exact)
-        else:
-            rows, squares = nearest_words(self._symbols, self.model.distance_tables_, symbols, wanted, allowed)
+            batch = self.model.accept_readings(series)
+            queries = self.model.timeline_.table(batch) if self._has_readings else self.model.encode(batch)
+        rows, squares = self._nearest(queries, k + (own is not None), search)
         kept = rows >= 0 if own is None else (rows >= 0) & (rows != own[:, None])
         kept &= kept.cumsum(axis=1) <= k
-        found = self._shown[rows[kept]].with_columns(distance=np.sqrt(squares[kept]))
+        found = self._shown[rows[kept]].hstack([pl.Series("distance", np.sqrt(squares[kept]))])
         neighbours, stops = NEIGHBOURS.validate_python(found.to_dicts()), kept.sum(axis=1).cumsum().tolist()
         return [neighbours[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
 
@@ -208,7 +202,7 @@ class Collection:
             raise InputError("This needs the readings, and the collection keeps only words. Make one with `readings`.")
         return Days(values_in(self.rows), self._symbols, self._codes, _starts(self.rows))
 
-    @property
+    @cached_property
     def _has_readings(self) -> bool:
         return "values" in self.rows.columns
 
@@ -238,6 +232,17 @@ class Collection:
     @cached_property
     def _curves(self) -> Floats:
         return letter_curves(self.model, self.days if self._has_readings else None)
+
+    def _nearest(self, queries: Any, k: int, search: Search) -> Nearest:
+        """Search by readings, or by symbols."""
+        by_word, allowed = queries.dtype == np.uint8, self._allowed(search)
+        if len(queries) * search.k > MAX_ANSWERS:
+            raise TooLargeError(f"That asks for more than {MAX_ANSWERS:,} neighbours. Send the queries in parts.")
+        if (empty := (queries == GAP if by_word else np.isnan(queries)).all(axis=1)).any():
+            raise InputError(f"Query {empty.argmax()} has no reading, so nothing is near it.")
+        if by_word:
+            return nearest_words(self._symbols, self.model.distance_tables_, queries, k, allowed)
+        return self._index.search(self._comparable(queries), k, allowed, search.exact)
 
     def _symbols_of(self, words: WordsLike) -> Symbols:
         return np.atleast_2d(to_symbols(words, self.model.alphabet_sizes_))

@@ -136,6 +136,11 @@ class Batch:
         return len(self.offsets) - 1
 
     @property
+    def shape(self) -> tuple[int]:
+        """With this, scikit-learn splits a batch as it does an array."""
+        return (len(self),)
+
+    @property
     def lengths(self) -> Ints:
         """The number of readings in each series, gaps included."""
         return self.offsets[1:] - self.offsets[:-1]
