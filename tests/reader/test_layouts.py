@@ -1,17 +1,19 @@
 import io
 import json
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from wordmeter.errors import InputError
 from wordmeter.reader import dates
+from wordmeter.reader.codes import Coder
 from wordmeter.reader.read import read_series
 from wordmeter.reader.report import Report
-from wordmeter.reader.table import Coder
 
 HOUR = timedelta(hours=1)
 DAY = [(datetime(2024, 1, 15) + hour * HOUR, [0.25, 1.5, 0.75][hour % 3]) for hour in range(24)]
@@ -168,6 +170,63 @@ def test_what_pandas_adds_to_parquet_is_ignored(read):
     assert list(read(file.getvalue())[0].ids) == ["7/2024-01-15"]
 
 
+LONG = pd.DataFrame(DAY, columns=["time", "kwh"]).assign(meter="meter")
+PANDAS = {
+    "long": LONG,
+    "indexed": LONG.set_index(["meter", "time"]),
+    "a column": LONG.set_index("time")["kwh"].rename(None),
+    "numbers among words": LONG.assign(kwh=[str(VALUES[0]), *VALUES[1:]]),
+    "wide": LONG.assign(date=LONG.time.dt.date, time=LONG.time.dt.time).pivot_table("kwh", ["meter", "date"], "time"),
+    "lists": pd.DataFrame({"id": ["meter/2024-01-15"], "values": [VALUES]}, index=[7]),
+}
+
+
+@pytest.mark.parametrize("shape", PANDAS)
+def test_pandas_frames_are_read_in_their_usual_shapes(shape):
+    batch = read_series(PANDAS[shape])
+    assert list(batch.ids) == ["meter/2024-01-15"]
+    assert_allclose(batch.values, VALUES)
+
+
+@pytest.mark.parametrize(("width", "index"), [(2, False), (4, False), (4, True), (1, True)])
+def test_the_header_that_pandas_makes_up_is_no_series(read, width, index):
+    assert_allclose(read(pd.DataFrame(np.reshape(VALUES, (-1, width))).to_csv(index=index))[0].values, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("content", "doubt"),
+    [("1,5\n2\n3\n4", "decimal comma"), ("0,1,2\n5,2,1", "header that pandas"), ("0\n0.5\n1.0", "header that pandas")],
+)
+def test_bare_numbers_that_read_two_ways_need_an_option(read, content, doubt):
+    with pytest.raises(InputError, match=doubt):
+        read(content)
+    assert_array_equal(read(content, label_column="none")[0].values, np.array(re.split("[,\n]", content), float))
+
+
+def test_a_line_that_counts_up_can_be_kept_as_a_series(read):
+    assert len(read("0,1,2\n0.5,2,1", label_column="none")[0]) == 2
+
+
+def stacked(*banners):
+    tables = [
+        [banner, *lines("time,kwh", f"2024-01-{day} {{t:%R}},{{v}}"), "Total,20", ""]
+        for day, banner in enumerate(banners, 15)
+    ]
+    return [line for table in tables for line in table]
+
+
+@pytest.mark.parametrize("banners", [("Meter: 2001", "Meter: 2002"), ("Meter,A", "Meter,B"), ("Kitchen", "Garage")])
+def test_tables_under_different_names_are_not_taken_for_one_meter(read, banners):
+    with pytest.raises(InputError, match="different meters"):
+        read(stacked(*banners))
+    assert list(read(stacked(*banners), id_column="block")[0].ids) == ["1/2024-01-15", "2/2024-01-16"]
+
+
+@pytest.mark.parametrize("banner", ["Meter 7 page {}", "Meter 7 on 2024-01-{}", "Used {}.5 kWh"])
+def test_the_pages_of_one_meter_are_read_as_one(read, banner):
+    assert list(read(stacked(banner.format(15), banner.format(16)))[0].groups) == ["meter", "meter"]
+
+
 def test_the_quick_way_with_iso_times_agrees_with_the_general_one():
     texts = [
         f"{date}{joint}23:59:07{fraction}{zone}"
@@ -184,8 +243,9 @@ def test_the_quick_way_with_iso_times_agrees_with_the_general_one():
 def test_a_code_leads_back_to_its_cell_across_chunks():
     coder, random = Coder(), np.random.default_rng(0)
     chunks = [pl.Series(random.integers(size, size=5000)).cast(pl.String) for size in (10, 3000, 50, 9000)]
-    codes = np.concatenate([coder(chunk) for chunk in chunks])
-    assert coder.texts().gather(codes).equals(pl.concat(chunks))
+    for chunk in chunks:
+        coder.add(chunk)
+    assert coder.texts().gather(coder.take()).equals(pl.concat(chunks))
 
 
 @pytest.mark.parametrize(

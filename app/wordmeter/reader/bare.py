@@ -6,11 +6,13 @@ import numpy as np
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
+from wordmeter.reader.cells import listed
+from wordmeter.reader.codes import NO_CODE
+from wordmeter.reader.numbers import LARGEST
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.quantity import named_unit
 from wordmeter.reader.report import Report
-from wordmeter.reader.scan import LARGEST, Scan
-from wordmeter.reader.table import NO_CODE, listed
+from wordmeter.reader.scan import Scan
 from wordmeter.reader.tags import tag_series, without_empty
 from wordmeter.reader.vocabulary import TOTAL, plain
 from wordmeter.series.batch import Batch, offsets_of
@@ -27,10 +29,7 @@ def read_bare(scan: Scan, options: ReadOptions, report: Report) -> Batch:
     report.unit = named_unit(scan, options)
     if scan.columns.layout == "meters":
         return _by_column(rows[~broken], scan, report)
-    names, codes = None, np.zeros(len(rows), np.int32)
-    if "id" in scan.coded:
-        names, places = scan.coded["id"].coder.names()
-        codes = places[scan.coded["id"].take()]
+    names, codes = scan.coded["id"].take_names() if "id" in scan.coded else (None, np.zeros(len(rows), np.int32))
     if width > 1:
         origins = np.flatnonzero(numeric | (~broken & (codes != NO_CODE) & (names is not None)))
         if names is not None and len(origins) > 1 and TOTAL.fullmatch(plain(names[codes[origins[-1]]])):

@@ -23,6 +23,7 @@ ARROW_FILE, ARROW_STREAM, PARQUET = b"ARROW1", b"\xff\xff\xff\xff", b"PAR1"
 MAX_GZIPPED_BYTES = 512 << 20
 # What a cell takes once it is unpacked, for the size limit: less than in text, so the limit is never stricter.
 CELL_BYTES = 4
+SAME_NAME = "Two columns of the table have the same name. Rename one."
 PANDAS_INDEX = re.compile(r"^__index_level_\d+__$")
 # The first bytes of an LZ4 and of a Zstandard frame.
 FRAME_MAGICS = (0x184D2204, 0xFD2FB528)
@@ -49,7 +50,7 @@ def open_columnar(source: Source, options: ReadOptions) -> Table | Batch:
                 yield batch
 
     if not source.head.startswith(PARQUET):
-        check_size(_packed_buffers_size(source), source.size, source.max_bytes)
+        check_size(packed_buffers_size(source.blocks()), source.size, source.max_bytes)
     first = next(batches(), None)
     if first is None:
         raise InputError(NO_ROWS)
@@ -57,9 +58,24 @@ def open_columnar(source: Source, options: ReadOptions) -> Table | Batch:
 
 
 def open_frame(frame: Any, options: ReadOptions) -> Table | Batch:
-    """Return the same for an Arrow table, or a data frame of any library."""
-    table = pa.table(frame)
+    """Return the same for an Arrow table, or a data frame or a column of any library."""
+    if hasattr(frame, "to_frame"):
+        frame = frame.to_frame(frame.name or "value")
+    table = _from_pandas(frame) if hasattr(frame, "iloc") else pa.table(frame)
     return _table(table.schema, lambda names=None: table.to_batches(CHUNK_ROWS), options)
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    if not frame.columns.is_unique:
+        raise InputError(SAME_NAME)
+    # An index of whole numbers with no name only counts the rows.
+    has_index = any(frame.index.names) or frame.index.dtype.kind != "i"
+    try:
+        return pa.Table.from_pandas(frame, preserve_index=has_index)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        # Columns that mix numbers and words are read as text is.
+        texts = {name: "string" for name, kind in frame.dtypes.items() if kind == np.object_}
+        return pa.Table.from_pandas(frame.astype(texts), preserve_index=has_index)
 
 
 def _batches(file: pa.NativeFile, source: Source, names: Sequence[str] | None) -> Iterable[pa.RecordBatch]:
@@ -104,7 +120,7 @@ def series_column(schema: pa.Schema) -> str | None:
 def stored_names(schema: pa.Schema) -> dict[str, str]:
     """Return the columns' names as they are stored, by the names that the reader gives them."""
     if len(set(schema.names)) < len(schema):
-        raise InputError("Two columns of the table have the same name. Rename one.")
+        raise InputError(SAME_NAME)
     names = distinct_names([PANDAS_INDEX.sub("", name.strip()) for name in schema.names])
     return dict(zip(names, schema.names, strict=True))
 
@@ -132,13 +148,13 @@ def _count_cells(column: pa.Array) -> int:
     return len(column) + (len(column.values) if is_list(column.type) else 0)
 
 
-def _packed_buffers_size(source: Source) -> int:
+def packed_buffers_size(blocks: Iterable[bytes]) -> int:
     """Return what the compressed buffers of an Arrow file unpack to, which pyarrow cannot tell beforehand.
 
     Each is aligned to eight bytes, and has its unpacked length just before its frame.
     """
     size, last = 0, b""
-    for block in source.blocks():
+    for block in blocks:
         words = np.frombuffer(last + block[: len(block) // 8 * 8], "<i8")
         lengths = words[:-1][np.isin(words[1:] & 0xFFFFFFFF, FRAME_MAGICS)]
         size += sum(lengths[(lengths > 0) & (lengths < 1 << 44)].tolist())

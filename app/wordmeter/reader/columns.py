@@ -2,19 +2,20 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import cache
 
 import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.reader import vocabulary as words
-from wordmeter.reader.dates import DAY, HOUR_RANGE, LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
-from wordmeter.reader.dialect import CLOCK, NUMBER
+from wordmeter.reader.cells import listed, tidy
+from wordmeter.reader.contents import Contents
+from wordmeter.reader.dates import LOOKS_DATED
+from wordmeter.reader.dialect import CLOCK
 from wordmeter.reader.options import ReadOptions, Stamp
 from wordmeter.reader.report import Layout
 from wordmeter.reader.slots import numbered_columns, slot_columns
 from wordmeter.reader.stamps import PERIODS_PER_DAY
-from wordmeter.reader.table import Table, as_numbers, listed, tidy
+from wordmeter.reader.table import Table
 from wordmeter.reader.vocabulary import plain, says
 
 # Over this many times, an id that never comes twice numbers the rows and not the meters.
@@ -28,9 +29,6 @@ CHANNEL_NUMBER = re.compile(r"\b[tl] \d$")
 SERIAL_NAME, LONG_NUMBER = re.compile(r"[A-Za-z_ #-]*\d{3,}"), re.compile(r"\d{4}|0\d\d")
 # No reading has this many digits and no decimals.
 SERIAL_CELL = r"^\d{11,}$"
-PLAIN_CLOCK = rf"^(?:[0-2]\d\.[0-5][05]|{HOUR_RANGE.pattern})$"
-"""`18.30` and `18-19`, which are times only in a column that says so."""
-UNIT_CELL = r"(?i)^k?wh?$|[(\[]k?wh?[)\]]|\bkwh\b"
 
 
 @dataclass
@@ -81,7 +79,7 @@ class _Finder:
 
     def __init__(self, table: Table, columns: Columns, stamp: Stamp | None) -> None:
         self.table, self.columns, self.stamp = table, columns, stamp
-        self.content = cache(self._content)
+        self.contents = Contents(table)
 
     def fill(self, rules: list[str]) -> None:
         columns = self.columns
@@ -89,7 +87,7 @@ class _Finder:
             columns.layout, columns.times = "meters", self.times()
         else:
             self.find_layout()
-        columns.unit = next((name for name in self.free() if self.holds_units(name)), None)
+        columns.unit = next((name for name in self.free() if self.contents.holds_units(name)), None)
         for rule in rules:
             name, _, value = rule.partition("=")
             columns.keep.setdefault(self.table.find(name.strip(), "keep"), []).append(value)
@@ -113,16 +111,18 @@ class _Finder:
         columns.values = columns.values or list(slots or [])
         if slots and LOOKS_DATED.match(next(iter(slots)).lower()):
             clocks = [
-                name for name in self.free() if self.content(name) == "clock" or words.HOUR.fullmatch(plain(name))
+                name for name in self.free() if self.contents.kind(name) == "clock" or words.HOUR.fullmatch(plain(name))
             ]
             columns.times = [] if any(map(CLOCK.search, slots)) else columns.times or self.one_time(clocks)
             columns.layout, columns.slots = "days", list(slots.values())
             return
         columns.times = self.times()
         # Beside a column of whole times, numbered columns are meters or channels.
-        if slots and any(self.has_time_of_day(name) for name in columns.times):
+        if slots and any(self.contents.has_time_of_day(name) for name in columns.times):
             slots, columns.values = None, []
-        if slots and any(self.content(name) == "date" or self.counts_time(name) for name in columns.times):
+        if slots and any(
+            self.contents.kind(name) == "date" or self.contents.counts_time(name) for name in columns.times
+        ):
             columns.layout, columns.slots, columns.times = "days", list(slots.values()), columns.times[:1]
         elif slots or not columns.times:
             columns.values = columns.values or self.series_values()
@@ -142,7 +142,10 @@ class _Finder:
         # `t001` and `0030` may as well be the times of a day, so the row must have a time already.
         if len(names) < 2 or len(names) in PERIODS_PER_DAY or not any(map(LONG_NUMBER.search, names)):
             return False
-        return any(self.has_time_of_day(name) for name in set(free) - set(names)) and names == self.meter_columns()
+        return (
+            any(self.contents.has_time_of_day(name) for name in set(free) - set(names))
+            and names == self.meter_columns()
+        )
 
     def meter_columns(self) -> list[str]:
         """Return the free columns of numbers, less any total, index or time."""
@@ -150,7 +153,7 @@ class _Finder:
         return [
             name
             for name in self.free()
-            if self.content(name) in ("number", "empty")
+            if self.contents.kind(name) in ("number", "empty")
             and name not in (self.columns.group, *self.columns.keep)
             and not words.TIME.fullmatch(plain(name))
             and not any(says(kind, name) for kind in others)
@@ -162,84 +165,43 @@ class _Finder:
         taken = {*columns.ids, *columns.times, *columns.values, columns.label, columns.unit}
         return [name for name in self.table.names if name not in taken]
 
-    def _content(self, name: str) -> str:
-        """Return what most of a column's first cells are: date, clock, number, text, or empty."""
-        cells = self.table.sample(name).str.slice(0, 60).str.to_lowercase()
-        cells = cells.filter(~cells.is_in(words.NULLS) & (cells != name.lower()))
-        if cells.is_empty():
-            return "empty"
-        numeric = cells.str.contains(f"^(?:{NUMBER.pattern})$")
-        dated = cells.str.contains(f"^(?:{LOOKS_DATED.pattern})")
-        # An id or a register can look like a date in digits.
-        if not says(words.TIME, name) and self.table.named:
-            dated &= ~cells.str.contains(r"^\d+$")
-        clock = cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m)")
-        if words.TIME.fullmatch(plain(name)) and cells.str.contains(PLAIN_CLOCK).all():
-            return "clock"
-        shares = {"date": dated, "clock": clock, "number": numeric}
-        # Banners between the rows of a small file can outnumber its dates.
-        needed = {"date": 0.3, "clock": 0.5, "number": 0.5}
-        return next((kind for kind, found in shares.items() if found.sum() >= needed[kind] * len(cells)), "text")
-
-    def numbers(self, name: str) -> pl.Series:
-        return as_numbers(self.table.sample(name)).drop_nulls()
-
     def times(self) -> list[str]:
         """Return the columns that make up a row's time: one, a date and an hour, or a column for each part."""
         if self.columns.times:
-            return sorted(self.columns.times, key=lambda name: self.content(name) != "date")
+            return sorted(self.columns.times, key=lambda name: self.contents.kind(name) != "date")
         free = [name for name in self.free() if name != self.columns.group]
         parts = {part: name for part, said in words.DATE_PARTS.items() for name in free if said.fullmatch(plain(name))}
-        dates = [name for name in free if self.content(name) == "date"] or [n for n in free if self.counts_time(n)]
+        dates = [name for name in free if self.contents.kind(name) == "date"] or [
+            n for n in free if self.contents.counts_time(n)
+        ]
         if not dates and {"year", "month", "day"} <= parts.keys():
             return list(parts.values())
-        hours = [name for name in free if self.content(name) == "clock"] or [
+        hours = [name for name in free if self.contents.kind(name) == "clock"] or [
             name for name in free if name not in dates and self.numbers_times(name, dated=bool(dates))
         ]
         if not dates:
-            if hours and self.content(hours[0]) == "clock":
+            if hours and self.contents.kind(hours[0]) == "clock":
                 raise InputError(f"The column {hours[0]!r:.60} has times of day but no dates. Add a date column.")
             # Dates in a spelling that we do not know are refused by row, and must not pass for names.
-            hours = hours or [name for name in free if says(words.TIME, name) and self.content(name) == "text"]
+            hours = hours or [name for name in free if says(words.TIME, name) and self.contents.kind(name) == "text"]
             return self.one_time(hours) if hours and not self.columns.values[1:] else []
-        timed = [name for name in dates if self.has_time_of_day(name)]
+        timed = [name for name in dates if self.contents.has_time_of_day(name)]
         if timed and (not hours or self.table.head[timed[0]].n_unique() >= self.table.head[hours[0]].n_unique()):
             return self.one_time(timed)
         minutes = [parts["minute"]] if "minute" in parts else []
         return self.one_time(dates) + (self.one_time(hours) + minutes if hours else [])
 
-    def counts_time(self, name: str) -> bool:
-        """Return whether a column holds Unix times or a spreadsheet's day numbers."""
-        named = says(words.TIME, name) or says(words.START, name) or says(words.END, name)
-        if self.content(name) != "number" or (self.table.named and not named):
-            return False
-        usual = self.numbers(name).median()
-        if not isinstance(usual, float):
-            return False
-        return bool(counts_from_epoch(usual)) or (named and SERIAL_RANGE[0] <= usual <= SERIAL_RANGE[1])
-
     def numbers_times(self, name: str, *, dated: bool) -> bool:
         """Return whether a column numbers the hours or periods of a day, or with no dates, counts time at all."""
         counts = not dated and says(words.COUNTER, name) and len(self.numeric()) <= 2
-        if not (counts or says(words.TIME, name)) or self.content(name) != "number" or words.unit_in(name):
+        if not (counts or says(words.TIME, name)) or self.contents.kind(name) != "number" or words.unit_in(name):
             return False
         if not dated:
             return not says(words.VALUE, name) and name not in numbered_columns(self.table.names)
-        numbers = self.numbers(name)
+        numbers = self.contents.numbers(name)
         # An interval that is always the same is a length, but the first rows may well all be of one hour.
         changes = numbers.n_unique() > 1 or says(words.HOUR, name) or bool((numbers <= 1).all())
         return not says(words.NOT_VALUE, name) and changes and bool((numbers % 1 == 0).all())
-
-    def has_time_of_day(self, name: str) -> bool:
-        """Return whether a column shows several times of day."""
-        if self.content(name) == "number":
-            if not self.counts_time(name):
-                return bool(words.HOUR.fullmatch(plain(name))) and self.numbers(name).n_unique() > 1
-            numbers = self.numbers(name).unique().sort()
-            per_day = DAY * (counts_from_epoch(numbers[-1]) or 1 / DAY) if len(numbers) else 1
-            return bool((numbers.diff() < per_day / 2).any())
-        times = self.table.sample(name).str.extract(r"(?:[ T]\d\d?[.h]|\d\d?:)\d\d", 0).drop_nulls()
-        return times.n_unique() > 1
 
     def one_time(self, names: list[str]) -> list[str]:
         """Choose among time columns: one that changes, a start unless `stamp=end`, and local time before UTC."""
@@ -257,15 +219,8 @@ class _Finder:
             raise InputError(f"The times could be in {listed(names)}. Choose with `time_column`.")
         return names[:1]
 
-    def holds_units(self, name: str) -> bool:
-        return (
-            self.content(name) == "text"
-            and (says(words.UNIT_COLUMN, name) or self.table.sample(name).str.contains(UNIT_CELL).all())
-            and any(words.unit_in(cell) for cell in self.table.sample(name).unique().sort().head(20))
-        )
-
     def holds_flows(self, name: str) -> bool:
-        if self.content(name) != "text" or name in self.columns.keep or "status" in plain(name):
+        if self.contents.kind(name) != "text" or name in self.columns.keep or "status" in plain(name):
             return False
         cells = self.table.sample(name).unique().sort().head(20)
         if says(words.ID, name) and not says(words.CHANNEL, name):
@@ -277,7 +232,7 @@ class _Finder:
         return [
             name
             for name in self.free()
-            if self.content(name) in ("number", "empty")
+            if self.contents.kind(name) in ("number", "empty")
             and name not in (self.columns.group, *self.columns.keep)
             and not plain(name).startswith("unnamed")
             and (self.names_value(name) or not self.names_meter(name))
@@ -288,13 +243,13 @@ class _Finder:
 
     def holds_serials(self, name: str) -> bool:
         """Return whether a column's numbers are names: very long, or before the time in a file with no header."""
-        if self.columns.layout == "series" or self.content(name) != "number" or says(words.TIME, name):
+        if self.columns.layout == "series" or self.contents.kind(name) != "number" or says(words.TIME, name):
             return False
         head, times = self.table.head, self.columns.times
         leads = (
             not self.table.named
             and name == "1"
-            and any(self.content(other) == "number" for other in self.free()[1:] + self.columns.values)
+            and any(self.contents.kind(other) == "number" for other in self.free()[1:] + self.columns.values)
             and (head[name].n_unique() == 1 or (bool(times) and head[times].n_unique() < len(head)))
         )
         return bool(self.table.sample(name).str.contains(r"^\d+$" if leads else SERIAL_CELL).all())
@@ -313,7 +268,7 @@ class _Finder:
             for name in names
             if not any(says(kind, name) for kind in (words.NOT_VALUE, words.MONEY, words.LABEL, words.START, words.END))
         ]
-        names = [name for name in names if self.content(name) != "empty" or words.unit_in(name)] or names
+        names = [name for name in names if self.contents.kind(name) != "empty" or words.unit_in(name)] or names
         if not names:
             raise InputError(
                 f"No column of readings was found among {listed(self.table.names)}. Name it with `value_column`."
@@ -339,17 +294,17 @@ class _Finder:
 
     def ids(self) -> list[str]:
         """Return the column that tells the meters apart, if there is one."""
-        free = [name for name in self.free() if self.content(name) in ("number", "text")]
+        free = [name for name in self.free() if self.contents.kind(name) in ("number", "text")]
         free = [name for name in free if not says(words.CHANNEL, name) and not self.holds_flows(name)]
         named = [name for name in free if self.names_meter(name) and not self.names_value(name)]
         if self.columns.layout == "series":
-            texts = [name for name in free if self.content(name) == "text" and not says(words.LABEL, name)]
+            texts = [name for name in free if self.contents.kind(name) == "text" and not says(words.LABEL, name)]
             return [name for name in named + texts if self.table.head[name].is_unique().all()][:1] or named[:1]
         rows = self.table.head.filter(*(self.table.head[name].is_not_null() for name in self.columns.times), True)
         n_times = rows[self.columns.times].n_unique() if self.columns.times else 1
         if self.columns.layout == "long" or len(named) > 1:
             named = [name for name in named if not _numbers_rows(rows[name], n_times)]
-        texts = [name for name in free if self.content(name) == "text" and name not in self.columns.keep]
+        texts = [name for name in free if self.contents.kind(name) == "text" and name not in self.columns.keep]
         names = named or [name for name in texts if self.could_name_meters(name, rows, n_times)]
         counts = {name: tidy(rows[name]).n_unique() for name in names}
         finest = sorted(name for name in names if counts[name] == max(counts.values()))

@@ -5,21 +5,24 @@ import re
 import polars as pl
 
 from wordmeter.errors import InputError
+from wordmeter.reader.cells import as_numbers
 from wordmeter.reader.report import Report
-from wordmeter.reader.table import as_numbers
 from wordmeter.reader.vocabulary import MONTHS
+from wordmeter.series.batch import SECONDS_PER_DAY
+from wordmeter.series.units import SECONDS_PER_HOUR
 
-DAY, HOUR, MINUTE = 86_400, 3600, 60
+DAY, HOUR, MINUTE = SECONDS_PER_DAY, SECONDS_PER_HOUR, 60
 JOINT = "\x1f"
 """What joins the parts of a time that comes in several columns."""
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_NAME = "(?:{})[a-zéû]*".format("|".join(MONTHS))
+MONTH_NAME = "(?:{})[a-zéû]*".format("|".join(MONTHS))
 _CLOCK = r"\d\d?[:h]\d\d"
 LOOKS_DATED = re.compile(
     rf"{_WEEKDAY}(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}|\d\d?\. ?\d\d?\. ?\d{{2,4}}|\d{{4}}\.\d\d\.\d\d"
     r"|\d{4}[年년] ?\d\d?[月월]|\d{4}\. \d\d?\. \d"
-    rf"|\d{{1,4}}[a-z]{{0,2}}(?:[-/. ]*| de ){_NAME}(?:[-/., ]*| de )\d\d|{_NAME}[-/. ]+\d\d?[a-z]{{0,2}}[-/, ]+\d\d"
+    rf"|\d{{1,4}}[a-z]{{0,2}}(?:[-/. ]*| de ){MONTH_NAME}(?:[-/., ]*| de )\d\d"
+    rf"|{MONTH_NAME}[-/. ]+\d\d?[a-z]{{0,2}}[-/, ]+\d\d"
     r"|(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:t|$| \d|[0-2]\d[0-5]\d(?:\d\d)?$))"
 )
 UNIX_TIME = re.compile(r"[12]\d{9}(\d{3})?")
@@ -34,9 +37,9 @@ REWRITES = (
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}:${6}${7}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}${6}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3}${4}"),
-    (rf"^(\d\d?)({_NAME})(\d)", "${1} ${2} ${3}"),
+    (rf"^(\d\d?)({MONTH_NAME})(\d)", "${1} ${2} ${3}"),
     (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", "${1}-${2}-${3}"),
-    (rf"^{_WEEKDAY}({_NAME} \d\d?) (\d\d:\d\d:\d\d)( [a-z]+)? (\d{{4}})$", "${1} ${4} ${2}${3}"),
+    (rf"^{_WEEKDAY}({MONTH_NAME} \d\d?) (\d\d:\d\d:\d\d)( [a-z]+)? (\d{{4}})$", "${1} ${4} ${2}${3}"),
     (r" \([a-z ]+ time\)$", ""),
 )
 ZONES = {
@@ -45,7 +48,7 @@ ZONES = {
     "pdt": -7, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13,
 }  # fmt: skip
 STAMP = (
-    rf"^{_WEEKDAY}(?P<a>\d{{1,4}}|{_NAME})[-/. ]+(?P<b>\d\d?|{_NAME})[-/., ]+(?P<c>\d{{1,4}})\.?"
+    rf"^{_WEEKDAY}(?P<a>\d{{1,4}}|{MONTH_NAME})[-/. ]+(?P<b>\d\d?|{MONTH_NAME})[-/., ]+(?P<c>\d{{1,4}})\.?"
     r"(?:(?P<joint>t|[-,:_ ]+|,? at )(?P<hour>\d{1,4})"
     r"(?:[:.h ](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.? ?m\.?|uhr|h)?)?"
     rf"(?: ?(?P<zone>{'|'.join(ZONES)}))?(?: ?(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"

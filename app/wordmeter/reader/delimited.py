@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from wordmeter.errors import InputError, TooLargeError
+from wordmeter.reader.cells import tidy
 from wordmeter.reader.dialect import NUMBER, SPACES, Dialect
 from wordmeter.reader.source import MAX_LINE_BYTES, Source
-from wordmeter.reader.table import BLOCK, Table, distinct_names, tidy
+from wordmeter.reader.table import BLOCK, Table, distinct_names
 
 SPILL = "spill"
 # Parsing makes a cell for each column of each line, however short the line. In a wide table that needs a bound.

@@ -24,8 +24,6 @@ RUNS_ON = re.compile(r"\d:\d\d\S*,.")
 """A time with more cells after it, as the wrong separator leaves it."""
 CLOCK = re.compile(r"\d\d?:\d\d")
 OTHER_UNIT = re.compile(r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|units?|UTC|EUR|GBP|USD|[dmyhs]{2,4}[-/.:].*", re.IGNORECASE)
-# A header of bare numbers, as pandas writes, is told from a rising series by being at least this long.
-MIN_NUMBERED_HEADER = 8
 
 Row = list[str]
 
@@ -46,7 +44,6 @@ class Dialect:
 
 def sniff(lines: list[str]) -> Dialect:
     """Return the layout of the file that begins with these lines."""
-    lines = lines[:HEAD_LINES]
     separator = _separator(lines)
     rows = [split(line, separator) for line in lines]
     shapes = [_shape(row) for row in rows]
@@ -76,7 +73,12 @@ def sniff(lines: list[str]) -> Dialect:
     if header is not None:
         first = header + 1 + (header + 1 < first and _is_units(rows[header + 1]))
     names = None if header is None else _names(rows, header)
-    return Dialect(separator, names, header, first, rows[solid:], preamble, "d" in usual)
+    return Dialect(separator, names, header, first, rows[first:], preamble, "d" in usual)
+
+
+def counts_up(row: Row) -> bool:
+    """Return whether a row is `0,1,2` and so on, as pandas heads columns that have no names."""
+    return row == [str(at) for at in range(len(row))]
 
 
 def split(line: str, separator: str) -> Row:
@@ -165,6 +167,8 @@ def _is_units(row: Row) -> bool:
 
 def _names_slots(row: Row, below: Row) -> bool:
     """Return whether a row is a header of times or numbers, which looks much like data."""
+    if row == ["", "0"]:
+        return True
     kinds, kinds_below = _shape(row), _shape(below)
     numbers = [cell for cell in row if _kind(cell) in "dn"]
     if len(numbers) < 2 or ("d" in kinds and ("n" in kinds or kinds.count("d") <= kinds_below.count("d"))):
@@ -178,8 +182,8 @@ def _names_slots(row: Row, below: Row) -> bool:
     if len(counts) < len(numbers) or counts[0] > 1 or (len(steps) > 1 and not says(TIME, " ".join(row[:3]))):
         return False
     if len(numbers) == len(row):
-        unlike_below = (len(row) >= MIN_NUMBERED_SLOTS and row != below) or any("." in cell for cell in below)
-        return row[:2] == ["0", "1"] and len(row) >= MIN_NUMBERED_HEADER and unlike_below
+        has_fractions = len(below) <= len(row) and any(re.search("[.,]", cell) for cell in below)
+        return row[:2] == ["0", "1"] and (has_fractions or (len(row) >= MIN_NUMBERED_SLOTS and row != below))
     # `id,1,2,3` is a header, but `a,1,2,3` and `meter7,1,2,3` are series.
     words = [cell for cell in row if _kind(cell) != "n"]
     is_named = any(says(kind, word) for word in words for kind in (ID, TIME, LABEL)) or row[0].lower() in ("", "name")

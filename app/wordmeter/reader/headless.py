@@ -10,19 +10,21 @@ import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints
-from wordmeter.reader.dialect import NUMBER, SPACES, Dialect
-from wordmeter.reader.numbers import Numbers, unreadable
+from wordmeter.reader.cells import tidy
+from wordmeter.reader.codes import NO_CODE, Coder
+from wordmeter.reader.dialect import NUMBER, SPACES, Dialect, counts_up
+from wordmeter.reader.numbers import LARGEST, Numbers, unreadable
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
-from wordmeter.reader.scan import LARGEST
 from wordmeter.reader.source import Source
-from wordmeter.reader.table import NO_ROWS, Coder, tidy
+from wordmeter.reader.table import NO_ROWS
 from wordmeter.reader.tags import as_labels, without_empty
 from wordmeter.reader.vocabulary import NULLS
 from wordmeter.series.batch import Batch, offsets_of
 
 TS_DATA = re.compile(rb"^@data\s*$", re.IGNORECASE | re.MULTILINE)
 NO_LABEL = "none"
+DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
 # A column that is nearly all empty lines is spaced out, and does not have that many gaps.
 MAX_LINES_PER_READING = 12
 # With commas, a first column of whole numbers is taken for classes only if there are enough rows to show it.
@@ -49,6 +51,8 @@ def read_ts(source: Source, options: ReadOptions, report: Report) -> Batch:
 
 def read_headless(source: Source, dialect: Dialect, options: ReadOptions, report: Report) -> Batch:
     """Return a series for each line. A first column of classes or names is taken for what it is."""
+    if not (options.label_column or options.id_column):
+        _refuse_doubt(dialect)
     first = _first_column(dialect, options, report)
     rows = _Rows(options, report)
     for numbers, lines in _lines(source, dialect.first_line):
@@ -61,6 +65,25 @@ def read_headless(source: Source, dialect: Dialect, options: ReadOptions, report
             cells = lines.str.split(dialect.separator)
         rows.add(numbers, cells.list.slice(1) if first else cells, cells.list.first() if first else None)
     return rows.batch(first)
+
+
+def _refuse_doubt(dialect: Dialect) -> None:
+    """Refuse lines that may be series, but may as well be a header or single numbers."""
+    first, *others = rows = [row for row in dialect.rows if row]
+    lines = [",".join(row) for row in rows if row[0].lower() not in NULLS]
+    is_split = dialect.separator == "," and any(len(row) == 2 for row in rows)
+    if is_split and all(map(DECIMAL_COMMA.fullmatch, lines)):
+        raise InputError(
+            f"A line such as {max(lines, key=lambda line: ',' in line)!r:.40} may be one number with a decimal comma, "
+            f"or a series of two. Write decimal points, or pass `label_column={NO_LABEL}` if each line is a series."
+        )
+    counts_columns = counts_up(first) and all(len(row) <= len(first) for row in others)
+    # A column may well start with a zero, but would then have other whole numbers.
+    if counts_columns and others and first not in others and (first[1:] or all("." in row[0] for row in others)):
+        raise InputError(
+            f"The line {dialect.separator.join(first)!r:.40} may be readings, or the header that pandas gives to "
+            f"columns with no names. Remove it if it is a header, and pass `label_column={NO_LABEL}` if not."
+        )
 
 
 def _lines(source: Source, skip: int) -> Iterator[tuple[Ints, pl.Series]]:
@@ -114,7 +137,7 @@ class _Rows:
         self.values: list[Floats] = []
         self.lengths: list[Ints] = []
         self.row_numbers: list[Ints] = []
-        self.tags: list[pl.Series] = []
+        self.tags = Coder()
 
     def add(self, row_numbers: Ints, cells: pl.Series, tags: pl.Series | None) -> None:
         lengths = cells.list.len().to_numpy().astype(np.int64)
@@ -128,7 +151,7 @@ class _Rows:
         self.lengths.append(lengths)
         self.row_numbers.append(row_numbers)
         if tags is not None:
-            self.tags.append(tags)
+            self.tags.add(tags)
 
     def batch(self, tag: str | None) -> Batch:
         if not self.values:
@@ -157,12 +180,10 @@ class _Rows:
     def _tags(self, tag: str | None) -> dict[str, Any]:
         if tag is None:
             return {}
-        coder = Coder()
-        codes = coder(pl.concat(self.tags))
-        names, places = coder.names()
-        if (places < 0).any():
-            raise InputError(f"Series {np.argmax(places[codes] < 0)} has no {tag}. Give every row one.")
-        return {"labels": as_labels(names, places[codes])} if tag == "label" else {"ids": names[places[codes]]}
+        names, codes = self.tags.take_names()
+        if NO_CODE in codes:
+            raise InputError(f"Series {np.argmax(codes == NO_CODE)} has no {tag}. Give every row one.")
+        return {"labels": as_labels(names, codes)} if tag == "label" else {"ids": names[codes]}
 
 
 def _without_padding(batch: Batch) -> Batch:

@@ -7,10 +7,12 @@ import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
+from wordmeter.reader.cells import as_numbers, tidy
 from wordmeter.reader.options import Unit
-from wordmeter.reader.table import as_numbers, tidy
 from wordmeter.reader.vocabulary import NULLS, unit_in
 
+# Values whose size passes this overflow when they are added up.
+LARGEST = 1e300
 UNREADABLE = np.inf
 """Stands for a cell that is neither a number nor a gap, until it is known whether its row matters."""
 UNIT_SUFFIX = r"\d\s*([km]?wh?)$"

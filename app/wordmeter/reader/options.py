@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from zoneinfo import available_timezones
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
@@ -13,9 +13,14 @@ Kind = Literal["energy", "power", "cumulative"]
 Stamp = Literal["start", "end"]
 Unit = Literal["kWh", "Wh", "MWh", "kW", "W", "MW"]
 
+# Megawatts are left out, since `mW` is something else.
+SPELLINGS = {word.lower(): word for words in (Kind, Stamp, Unit) for word in get_args(words) if word[0] != "M"}
+
 WHOLE = "all"
 """The period that makes one series of all a meter's readings."""
-SPANS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+SPANS = {
+    span: int(timedelta(**{f"{span}s": 1}).total_seconds()) for span in ("week", "day", "hour", "minute", "second")
+}
 LONGEST_SPAN = 366 * SPANS["day"]
 DURATION = re.compile(r"(?:pt?)?(\d{1,9}(?:\.\d+)?)? ?([a-z]*?)s?")
 
@@ -104,11 +109,7 @@ class ReadOptions(BaseModel):
     @field_validator("stamp", "kind", "unit", mode="before")
     @classmethod
     def _any_case(cls, word: Any) -> Any:
-        if not isinstance(word, str):
-            return word
-        return {"kwh": "kWh", "wh": "Wh", "kw": "kW", "w": "W"}.get(
-            word.lower(), word if word in ("MWh", "MW") else word.lower()
-        )
+        return SPELLINGS.get(word.lower(), word) if isinstance(word, str) else word
 
     @field_validator("step", "period", mode="before")
     @classmethod

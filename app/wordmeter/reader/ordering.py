@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordmeter.kernels import Floats, Ints, inlined, kernel, over_rows
-from wordmeter.reader.scan import LARGEST
-from wordmeter.reader.table import NO_CODE, Codes
+from wordmeter.reader.codes import NO_CODE, Codes
+from wordmeter.reader.numbers import LARGEST
 
 Column = TypeVar("Column", bound=NDArray[Any])
 # Two spellings of one reading, such as 0.3 and 0.30000000000000004, differ by less than this share.
@@ -22,13 +22,6 @@ class Arrays(NamedTuple):
     places: Codes
     values: Floats
     origins: Codes
-
-
-@kernel
-def recode(codes: Codes, new_codes: Codes) -> None:
-    """Replace each code by its new one."""
-    for at in range(len(codes)):
-        codes[at] = new_codes[codes[at]]
 
 
 @kernel
@@ -147,17 +140,9 @@ def part_twins(arrays: Arrays, twin: Codes) -> None:
                 stop += 1
             if twin[place] != NO_CODE and stop - first > 1:
                 closing = twin[place] < place
-                if not (closing and _holds(places, offsets[meter], first, twin[place])):
+                if not (closing and (places[offsets[meter] : first] == twin[place]).any()):
                     _part(places, values, first, stop, twin[place])
             first = stop
-
-
-@kernel
-def _holds(places: Codes, start: int, stop: int, place: int) -> bool:
-    found = False
-    for at in range(start, stop):
-        found |= places[at] == place
-    return found
 
 
 @kernel

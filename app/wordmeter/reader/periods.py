@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from wordmeter.errors import InputError, TooLargeError
 from wordmeter.kernels import Ints
 from wordmeter.reader import pooling
+from wordmeter.reader.cells import listed
 from wordmeter.reader.dates import DAY, HOUR
 from wordmeter.reader.options import WHOLE, ReadOptions, seconds_in, spoken
 from wordmeter.reader.quantity import Quantity, find_quantity
@@ -18,9 +19,8 @@ from wordmeter.reader.registers import to_gains
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.spacing import OFF_GRID, Grid, find_stamp, make_grid, own_step
-from wordmeter.reader.table import listed
 from wordmeter.reader.tags import has_reading, tag_series
-from wordmeter.series.batch import Batch
+from wordmeter.series.batch import Batch, offsets_of
 
 FIRST_MONDAY = 4 * DAY
 # Gaps take memory too. Any file may make the floor's worth of slots, and a larger one this many for each reading.
@@ -116,7 +116,7 @@ def _regular(
     firsts, lasts = readings.places[bounds[:-1]], readings.places[bounds[1:] - 1]
     starts = keys[firsts] if period else grid.starts[firsts] // DAY * DAY
     lengths = np.full(len(starts), period) if period else (grid.starts[lasts] // DAY + 1) * DAY - starts
-    offsets = np.r_[0, (lengths // step).cumsum()]
+    offsets = offsets_of(lengths // step)
     if offsets[-1] > max(SLOTS_FLOOR, MAX_SLOTS_PER_READING * len(readings.values)):
         raise TooLargeError(
             f"{len(readings.values):,} readings would make {offsets[-1]:,} slots of {spoken(step)}, nearly all of "

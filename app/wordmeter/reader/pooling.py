@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wordmeter.kernels import Floats, Ints, inlined, kernel, over_rows
+from wordmeter.reader.codes import Codes
 from wordmeter.reader.dates import DAY, HOUR
 from wordmeter.reader.ordering import Arrays
 from wordmeter.reader.spacing import OFF_GRID
-from wordmeter.reader.table import Codes
 
 # A day with this many readings, none of them next to another, has a longer step and not just gaps.
 MIN_READINGS_OF_A_STEP = 8

@@ -8,14 +8,14 @@ import numpy as np
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, kernel
 from wordmeter.reader import vocabulary as words
+from wordmeter.reader.cells import listed
 from wordmeter.reader.options import Kind, ReadOptions, Unit
 from wordmeter.reader.readings import Readings
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
-from wordmeter.reader.table import listed
+from wordmeter.series.units import ENERGY_UNITS, POWER_UNITS
 
 ENERGY_UNIT = "kWh"
-PER_KILO = {"Wh": 1e3, "W": 1e3, "kWh": 1.0, "kW": 1.0, "MWh": 1e-3, "MW": 1e-3}
 # A register may fall now and then, when it drops out or is replaced. A load falls about as often as it rises.
 MAX_FALLS_PER_RISE = 0.03
 # A load can rise for a morning, but hardly for this many readings.
@@ -38,7 +38,7 @@ class Quantity:
     @property
     def per_output(self) -> float:
         """The file's units in one of the output's."""
-        return PER_KILO[self.unit] if self.unit else 1.0
+        return ENERGY_UNITS[ENERGY_UNIT] / (ENERGY_UNITS | POWER_UNITS)[self.unit] if self.unit else 1.0
 
 
 def named_unit(scan: Scan, options: ReadOptions) -> Unit | None:
@@ -58,7 +58,7 @@ def _may_name_the_unit(cell: str) -> bool:
     unit, parts = words.unit_in(cell), words.plain(cell[:200]).split()
     if unit is None or any(part.isdigit() for part in parts):
         return False
-    return unit.endswith("h") or len(parts) == 1 or words.says(words.UNIT_COLUMN, cell)
+    return unit in ENERGY_UNITS or len(parts) == 1 or words.says(words.UNIT_COLUMN, cell)
 
 
 def _units(texts: Iterable[str]) -> set[Unit]:
@@ -68,7 +68,7 @@ def _units(texts: Iterable[str]) -> set[Unit]:
 def find_quantity(readings: Readings, scan: Scan, options: ReadOptions, report: Report) -> Quantity:
     """Follow the options, then the unit and the header, then the values themselves."""
     unit, names = named_unit(scan, options), scan.columns.values
-    is_power = unit is not None and not unit.endswith("h")
+    is_power = unit in POWER_UNITS
     if options.kind and options.unit and (options.kind == "power") != is_power:
         raise InputError(f"`kind={options.kind}` and `unit={unit}` contradict each other. Change one of them.")
     if options.kind:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +16,21 @@ from pydantic import ValidationError
 
 from wordmeter.errors import InputError, summarize
 from wordmeter.reader.bare import read_bare
+from wordmeter.reader.cells import MAX_LISTED
 from wordmeter.reader.columnar import columnar_format, open_columnar, open_frame
 from wordmeter.reader.columns import Columns, find_columns
 from wordmeter.reader.dates import UNIX_TIME
 from wordmeter.reader.delimited import delimited_table
-from wordmeter.reader.dialect import HEAD_LINES, Dialect, sniff
+from wordmeter.reader.dialect import HEAD_LINES, Dialect, counts_up, sniff
 from wordmeter.reader.documents import is_json, open_json
 from wordmeter.reader.headless import NO_LABEL, TS_DATA, read_headless, read_ts
+from wordmeter.reader.numbers import Numbers
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.periods import read_periods
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.source import MAX_BYTES, Source
-from wordmeter.reader.table import MAX_LISTED, MAX_LONG_WIDTH, Table
+from wordmeter.reader.table import MAX_LONG_WIDTH, Table
 from wordmeter.series.batch import Batch
 
 UNSUPPORTED = {
@@ -112,9 +115,18 @@ def _open(source: Source, options: ReadOptions, report: Report) -> Table | Batch
         return open_json(source, options, report)
     if source.head.lstrip()[:1] in b"#@%" and TS_DATA.search(source.head.replace(source.line_end, b"\n")):
         return read_ts(source, options, report)
-    run = next(source.runs_of_lines())
-    dialect = sniff([line.decode(errors="replace") for line in run.split(b"\n", HEAD_LINES)[:-1]])
+    return _open_text(source, options, report)
+
+
+def _open_text(source: Source, options: ReadOptions, report: Report) -> Table | Batch:
+    # A last line with no line end comes in a run of its own.
+    lines = (line for run in islice(source.runs_of_lines(), 2) for line in run.split(b"\n", HEAD_LINES)[:-1])
+    dialect = sniff([line.decode(errors="replace") for line in islice(lines, HEAD_LINES)])
     report.separator = dialect.separator
+    if dialect.header and counts_up(dialect.header):
+        if options.label_column == NO_LABEL:
+            return read_headless(source, replace(dialect, first_line=dialect.header_line or 0), options, report)
+        report.notes.append(f"The line 0, 1, ... is read as a header. `label_column={NO_LABEL}` overrides that.")
     if dialect.header_line is not None:
         report.header_row = dialect.header_line + 1
     elif not _has_columns(dialect, options):
@@ -127,7 +139,7 @@ def _has_columns(dialect: Dialect, options: ReadOptions) -> bool:
     tags = [*options.id_column, *filter(None, [options.label_column])]
     if options.time_column or options.value_column or options.keep or options.group_column:
         return True
-    row = dialect.rows[0]
+    row = max(dialect.rows, key=len)
     timed = len(row) <= MAX_LONG_WIDTH and any(UNIX_TIME.fullmatch(cell) for cell in row[:-1])
     return dialect.dated or timed or tags not in ([], ["1"], [NO_LABEL])
 
@@ -151,8 +163,8 @@ def _finished(batch: Batch, options: ReadOptions, report: Report) -> Batch:
 
 def _as_given(batch: Batch, options: ReadOptions) -> Batch:
     """Apply the options that mean something for series that came whole."""
-    if numbers := [float(token) for token in options.missing if re.fullmatch(r"-?\d+(\.\d*)?", token)]:
-        batch = replace(batch, values=np.where(np.isin(batch.values, numbers), np.nan, batch.values))
+    if options.missing:
+        batch = replace(batch, values=Numbers(options.missing, None)(pl.Series(batch.values)))
     return replace(batch, unit=options.unit) if options.unit else batch
 
 

@@ -11,12 +11,15 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints
 from wordmeter.reader import ordering
 from wordmeter.reader import vocabulary as words
+from wordmeter.reader.banners import refuse_unnamed_meters
+from wordmeter.reader.cells import as_numbers, listed
+from wordmeter.reader.codes import NO_CODE, Codes
 from wordmeter.reader.dates import COLUMNS, DAY, HOUR, JOINT, LOOKS_DATED, parse_dates, spelled_out
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.stamps import Stamps, may_be_clock_change, order_stamps
-from wordmeter.reader.table import BLOCK, NO_CODE, Codes, NoReadingsError, as_numbers, listed
+from wordmeter.reader.table import BLOCK, NoReadingsError
 from wordmeter.series.batch import offsets_of
 
 ONLY_METER = "meter"
@@ -76,6 +79,8 @@ def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
     if strays[0]:
         report.notes.append(f"Left out {strays[0]} values with no time or no meter, such as totals.")
     report.rows_skipped = int(len(values) - counts.sum()) // width
+    if report.rows_skipped and scan.table.has_blocks and not scan.columns.ids + list(scan.columns.keep):
+        refuse_unnamed_meters(scan.table, np.flatnonzero(meters[::width] == NO_CODE).tolist(), len(values) // width)
     offsets = offsets_of(np.where(usable, counts, 0))
     ordering.route(meters, usable, offsets)
     # One array at a time, so that each old one is freed before the next new one is made.
@@ -101,11 +106,9 @@ def _meters(scan: Scan, n_rows: int) -> tuple[NDArray[np.object_], Codes]:
         return names, np.tile(order.astype(np.int32), n_rows)
     if "id" not in scan.coded:
         return np.array([ONLY_METER], object), np.zeros(n_rows * width, np.int32)
-    names, places = scan.coded["id"].coder.names()
+    names, codes = scan.coded["id"].take_names()
     for name in [name for name in names if "\ufffd" in name][:1]:
         raise InputError(f"The meter {name!r:.60} is not in UTF-8. Save the file as UTF-8.")
-    codes = scan.coded["id"].take()
-    ordering.recode(codes, places)
     return names, _repeated(codes, width)
 
 
@@ -119,7 +122,7 @@ def _times(scan: Scan, n_rows: int) -> tuple[pl.Series, Codes]:
     slots = pl.Series(scan.columns.slots, dtype=pl.String)
     if "time" not in scan.coded:
         return slots, np.tile(np.arange(len(slots), dtype=np.int32), n_rows)
-    texts, codes = scan.coded["time"].coder.texts(), scan.coded["time"].take()
+    texts, codes = scan.coded["time"].texts(), scan.coded["time"].take()
     if slots.is_empty():
         return texts, _repeated(codes, scan.columns.width)
     pairs = pl.DataFrame({"row": spelled_out(texts)}).join(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -11,33 +10,16 @@ from numpy.typing import NDArray
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
 from wordmeter.reader import vocabulary as words
+from wordmeter.reader.cells import joined, listed, tidy
+from wordmeter.reader.codes import Coder
 from wordmeter.reader.columns import Columns
 from wordmeter.reader.dates import JOINT
-from wordmeter.reader.numbers import UNREADABLE, Numbers, unreadable
+from wordmeter.reader.numbers import LARGEST, UNREADABLE, Numbers, unreadable
 from wordmeter.reader.options import ReadOptions, Unit
 from wordmeter.reader.report import Report
-from wordmeter.reader.table import Coder, Codes, NoReadingsError, Table, joined, listed, tidy
+from wordmeter.reader.table import NoReadingsError, Table
 
 ID_JOINT = "-"
-# Values whose size passes this overflow when they are added up.
-LARGEST = 1e300
-
-
-@dataclass
-class Coded:
-    """A text column as a code for each row."""
-
-    coder: Coder = field(default_factory=Coder)
-    # A bytearray grows in place, where joining the chunks would need their memory twice over.
-    _buffer: bytearray = field(default_factory=bytearray)
-
-    def add(self, cells: pl.Series) -> None:
-        self._buffer += self.coder(cells).data
-
-    def take(self) -> Codes:
-        """Hand over the codes, so that their memory is freed as soon as the caller is done."""
-        buffer, self._buffer = self._buffer, bytearray()
-        return np.frombuffer(buffer, np.int32)
 
 
 class Scan:
@@ -49,7 +31,7 @@ class Scan:
         parts: dict[str, Sequence[str | None]]
         parts = {"id": columns.ids, "time": columns.times, "label": [columns.label], "group": [columns.group]}
         wanted = {part: [name for name in names if name] for part, names in parts.items() if any(names)}
-        self.coded = {part: Coded() for part in wanted}
+        self.coded = {part: Coder() for part in wanted}
         self._values, self._kept = bytearray(), bytearray()
         self._seen: dict[str, set[str]] = {name: set() for name in (columns.unit, *columns.flows) if name}
         self._both_filled = False
@@ -92,7 +74,7 @@ class Scan:
     def row(self, kept: int) -> tuple[str, dict[str, str]]:
         """Return the name and the cells of one of the rows that were kept."""
         index = int(np.flatnonzero(np.frombuffer(self._kept, bool))[kept]) if self._kept else int(kept)
-        return self.table.row_name(index), self.table.row(index)
+        return self.table.row_name(index), next(self.table.rows([index]))
 
     def unreadable(self, kept: int) -> InputError:
         """Return the error for a row with a value that is not a number."""

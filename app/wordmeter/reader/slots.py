@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from wordmeter.reader.dates import DAY, HOUR, HOUR_RANGE, LOOKS_DATED, MINUTE
+from wordmeter.series.timeline import clock_time
 
-CLOCK = re.compile(
+CLOCK_NAME = re.compile(
     r"\D*?(\d\d?)(?:[:h_](\d\d)(?::00)?|(?= ?[ap]\.?m\b)) ?(?:([ap])\.?m\.?)?"
     r"(?P<until>.*?\d\d?(?:[:h]\d\d| ?[ap]\.?m\b))?"
 )
@@ -22,7 +23,7 @@ def slot_columns(names: Sequence[str]) -> dict[str, str] | None:
     dated = {name: name for name in names if LOOKS_DATED.match(name[:60].lower())}
     if len(dated) >= MIN_CLOCK_SLOTS:
         return dated
-    clocks = {name: match for name in names if (match := CLOCK.match(name[:60].lower()))}
+    clocks = {name: match for name in names if (match := CLOCK_NAME.match(name[:60].lower()))}
     if len(clocks) >= MIN_CLOCK_SLOTS and (slots := _clock_slots(clocks)):
         return slots
     hours = {name: name for name in names if HOUR_RANGE.fullmatch(name)}
@@ -33,7 +34,7 @@ def slot_columns(names: Sequence[str]) -> dict[str, str] | None:
         return None
     if all(number.is_integer() for number in numbers.values()):
         return {name: str(int(number)) for name, number in numbers.items()}
-    return {name: _clock(round(number * 60) * MINUTE) for name, number in numbers.items()}
+    return {name: clock_time(round(number * 60) * MINUTE) for name, number in numbers.items()}
 
 
 def numbered_columns(names: Sequence[str]) -> dict[str, float]:
@@ -56,13 +57,9 @@ def _clock_slots(clocks: dict[str, re.Match[str]]) -> dict[str, str] | None:
     if times[-1] == 0 and all(0 < earlier < later for earlier, later in pairwise(times[:-1])):
         times[-1] = DAY
     texts = zip(clocks.items(), times, strict=True)
-    return {name: _clock(time) + (" to 0" if match["until"] else "") for (name, match), time in texts}
+    return {name: clock_time(time) + (" to 0" if match["until"] else "") for (name, match), time in texts}
 
 
 def _seconds(match: re.Match[str]) -> int:
     hour = int(match[1]) % 12 + 12 * (match[3] == "p") if match[3] else int(match[1])
     return hour * HOUR + int(match[2] or 0) * MINUTE
-
-
-def _clock(seconds: int) -> str:
-    return f"{seconds // HOUR:02}:{seconds % HOUR // MINUTE:02}"

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from wordmeter.kernels import Floats, Ints, kernel
 from wordmeter.reader import vocabulary as words
+from wordmeter.reader.codes import Codes
 from wordmeter.reader.dates import DAY, HOUR, MINUTE
 from wordmeter.reader.options import ReadOptions, Stamp
 from wordmeter.reader.readings import Readings
 from wordmeter.reader.report import Report
-from wordmeter.reader.table import Codes
 
 STEPS = np.array(
     [1, 2, 5, 10, 15, 20, 30]

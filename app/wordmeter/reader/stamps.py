@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
+from wordmeter.reader.codes import NO_CODE, Codes
 from wordmeter.reader.dates import DAY, HOUR, MINUTE
 from wordmeter.reader.options import Stamp
-from wordmeter.reader.table import NO_CODE, Codes
 
 PERIODS_PER_DAY = (24, 48, 96, 144, 288)
 # Clocks change on a Sunday of these months nearly everywhere.

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, kernel
+from wordmeter.reader.codes import NO_CODE, Codes
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
-from wordmeter.reader.table import NO_CODE, Codes, NoReadingsError
+from wordmeter.reader.table import NoReadingsError
 from wordmeter.series.batch import TAGS, Batch, offsets_of
 
 
@@ -21,8 +22,8 @@ def tag_series(batch: Batch, scan: Scan, report: Report, origins: Codes, bounds:
     for part in ("label", "group"):
         if part not in scan.coded:
             continue
-        names, places = scan.coded[part].coder.names()
-        codes = places[scan.coded[part].take()][origins // scan.columns.width]
+        names, places = scan.coded[part].take_names()
+        codes = places[origins // scan.columns.width]
         highest = np.maximum.reduceat(codes, bounds[:-1])
         lowest = np.minimum.reduceat(np.where(codes == NO_CODE, len(names), codes), bounds[:-1])
         for row in np.flatnonzero(lowest < highest)[:1]:

@@ -16,9 +16,9 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from wordmeter.errors import InputError
+from wordmeter.reader.cells import as_text
 from wordmeter.reader.columnar import PARQUET, series_column, stored_names
 from wordmeter.reader.read import DAMAGE
-from wordmeter.reader.table import as_text
 from wordmeter.series.arrow import NOTES
 from wordmeter_worker.bulk.output import MARK
 

@@ -8,12 +8,13 @@ import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.reader import vocabulary as words
+from wordmeter.reader.cells import listed
 from wordmeter.reader.columns import Columns, find_columns
 from wordmeter.reader.options import WHOLE, ReadOptions, spoken
 from wordmeter.reader.read import read_frame, read_table
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import kept_rows
-from wordmeter.reader.table import NoReadingsError, Table, chunk_rows, listed
+from wordmeter.reader.table import NoReadingsError, Table, chunk_rows
 from wordmeter.series import Batch
 from wordmeter_worker.bulk.folder import ROW, Folder, even_runs
 from wordmeter_worker.bulk.shortcut import read_days

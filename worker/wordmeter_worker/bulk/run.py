@@ -10,9 +10,10 @@ import polars as pl
 import pyarrow as pa
 
 from wordmeter.errors import InputError
+from wordmeter.reader.cells import listed
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
-from wordmeter.reader.table import NoReadingsError, listed
+from wordmeter.reader.table import NoReadingsError
 from wordmeter.store.model_file import load_model
 from wordmeter_worker.bulk.answers import answers, schema_of
 from wordmeter_worker.bulk.cluster import Cluster, Progress, connect

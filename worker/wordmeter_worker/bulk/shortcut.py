@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 
 from wordmeter.errors import InputError
+from wordmeter.reader.cells import joined, tidy
 from wordmeter.reader.columns import Columns
+from wordmeter.reader.numbers import LARGEST
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.quantity import Quantity
 from wordmeter.reader.report import Report
-from wordmeter.reader.scan import ID_JOINT, LARGEST
-from wordmeter.reader.table import joined, tidy
+from wordmeter.reader.scan import ID_JOINT
 from wordmeter.series import Batch
 
 Reader = Callable[[pl.DataFrame], tuple[Batch, Report]]

@@ -13,8 +13,8 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from wordmeter.reader.cells import joined, tidy
 from wordmeter.reader.scan import ID_JOINT
-from wordmeter.reader.table import joined, tidy
 from wordmeter_worker.bulk.folder import ROW
 from wordmeter_worker.bulk.job import Job, Piece
 from wordmeter_worker.bulk.output import Output

@@ -1,0 +1,78 @@
+"""What a column holds, judged from its name and its first cells, whatever part it goes on to play."""
+
+from functools import cache
+from typing import Literal
+
+import polars as pl
+
+from wordmeter.reader import vocabulary as words
+from wordmeter.reader.cells import as_numbers
+from wordmeter.reader.dates import DAY, HOUR_RANGE, LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
+from wordmeter.reader.dialect import CLOCK, NUMBER
+from wordmeter.reader.table import Table
+from wordmeter.reader.vocabulary import plain, says
+
+Content = Literal["date", "clock", "number", "text", "empty"]
+PLAIN_CLOCK = rf"^(?:[0-2]\d\.[0-5][05]|{HOUR_RANGE.pattern})$"
+"""`18.30` and `18-19`, which are times only in a column that says so."""
+UNIT_CELL = r"(?i)^k?wh?$|[(\[]k?wh?[)\]]|\bkwh\b"
+
+
+class Contents:
+    """Answers questions about one column at a time."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.kind = cache(self._kind)
+
+    def _kind(self, name: str) -> Content:
+        """Return what most of a column's first cells are."""
+        cells = self.table.sample(name).str.slice(0, 60).str.to_lowercase()
+        cells = cells.filter(~cells.is_in(words.NULLS) & (cells != name.lower()))
+        if cells.is_empty():
+            return "empty"
+        numeric = cells.str.contains(f"^(?:{NUMBER.pattern})$")
+        dated = cells.str.contains(f"^(?:{LOOKS_DATED.pattern})")
+        # An id or a register can look like a date in digits.
+        if not says(words.TIME, name) and self.table.named:
+            dated &= ~cells.str.contains(r"^\d+$")
+        clock = cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m)")
+        if words.TIME.fullmatch(plain(name)) and cells.str.contains(PLAIN_CLOCK).all():
+            return "clock"
+        shares: dict[Content, pl.Series] = {"date": dated, "clock": clock, "number": numeric}
+        # Banners between the rows of a small file can outnumber its dates.
+        needed = {"date": 0.3, "clock": 0.5, "number": 0.5}
+        return next((kind for kind, found in shares.items() if found.sum() >= needed[kind] * len(cells)), "text")
+
+    def numbers(self, name: str) -> pl.Series:
+        """Return the numbers among a column's first cells."""
+        return as_numbers(self.table.sample(name)).drop_nulls()
+
+    def counts_time(self, name: str) -> bool:
+        """Return whether a column holds Unix times or a spreadsheet's day numbers."""
+        named = says(words.TIME, name) or says(words.START, name) or says(words.END, name)
+        if self.kind(name) != "number" or (self.table.named and not named):
+            return False
+        usual = self.numbers(name).median()
+        if not isinstance(usual, float):
+            return False
+        return bool(counts_from_epoch(usual)) or (named and SERIAL_RANGE[0] <= usual <= SERIAL_RANGE[1])
+
+    def has_time_of_day(self, name: str) -> bool:
+        """Return whether a column shows several times of day."""
+        if self.kind(name) == "number":
+            if not self.counts_time(name):
+                return bool(words.HOUR.fullmatch(plain(name))) and self.numbers(name).n_unique() > 1
+            numbers = self.numbers(name).unique().sort()
+            per_day = DAY * (counts_from_epoch(numbers[-1]) or 1 / DAY) if len(numbers) else 1
+            return bool((numbers.diff() < per_day / 2).any())
+        times = self.table.sample(name).str.extract(r"(?:[ T]\d\d?[.h]|\d\d?:)\d\d", 0).drop_nulls()
+        return times.n_unique() > 1
+
+    def holds_units(self, name: str) -> bool:
+        """Return whether a column gives the unit of each row."""
+        return (
+            self.kind(name) == "text"
+            and (says(words.UNIT_COLUMN, name) or self.table.sample(name).str.contains(UNIT_CELL).all())
+            and any(words.unit_in(cell) for cell in self.table.sample(name).unique().sort().head(20))
+        )
