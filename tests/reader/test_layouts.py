@@ -152,7 +152,13 @@ def test_a_short_table_s_key_is_not_its_meter(read):
 
 @pytest.mark.parametrize(
     ("content", "values"),
-    [("1\n\n3\n4\n", [1, np.nan, 3, 4]), ("1\n\n3\n\n4\n", [1, 3, 4]), (",kwh\n0,5\n1,7\n", [5, 7]), ("[5,7]", [5, 7])],
+    [
+        ("1\n\n3\n4\n", [1, np.nan, 3, 4]),
+        ("1\n\n3\n\n4\n", [1, 3, 4]),
+        (",kwh\n0,5\n1,7\n", [5, 7]),
+        ("[5,7]", [5, 7]),
+        ("My home\n\n5\n7\n", [5, 7]),
+    ],
 )
 def test_one_column_is_one_series(read, content, values):
     batch, _ = read(content)

@@ -194,7 +194,16 @@ def test_files_may_differ_in_their_types_and_hold_nothing(bulk, agrees):
     first, second = chunks(wide(), 2)
     blank = wide(30).with_columns(pl.col("meter") + 500, pl.col(SLOTS) * np.nan)
     agrees(
-        bulk([first, second.cast({"meter": pl.String, "00:30": pl.String}), blank, first[:0]], part_size=500), wide()
+        bulk(
+            [
+                first,
+                second.cast({"meter": pl.String, "00:30": pl.String, "01:00": pl.Decimal(30, 20)}),
+                blank,
+                first[:0],
+            ],
+            part_size=500,
+        ),
+        wide(),
     )
 
 

@@ -1,5 +1,6 @@
 """The command that encodes or classifies a folder of Parquet files on Dask."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -89,7 +90,7 @@ def _find_model(model: str) -> tuple[bytes, str]:
 @contextmanager
 def _stages(title: str) -> Iterator[Callable[[str, int, int], None]]:
     """Show progress as a bar on a terminal, and in a log as a line now and then."""
-    logged = time.monotonic()
+    logged = -math.inf
 
     def show(stage: str, done: int, total: int) -> None:
         nonlocal logged

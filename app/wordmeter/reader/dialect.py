@@ -58,7 +58,8 @@ def sniff(lines: list[str]) -> Dialect:
     below = next((line for line in range(solid + 1, len(rows)) if rows[line]), solid)
     if _names_slots(rows[solid], rows[below]):
         solid = below
-    headers = [line for line in reversed(range(solid)) if _is_header(rows[line], rows[solid])]
+    above = [line for line in reversed(range(solid)) if not _is_title(rows[line], rows[line + 1])]
+    headers = [line for line in above if _is_header(rows[line], rows[solid])]
     # A row of units is the header only where there is no other.
     header = min(headers, key=lambda line: _is_units(rows[line]), default=None)
     if header is None:
@@ -141,6 +142,10 @@ def _continues(shape: str, usual: str, *, headed: bool) -> bool:
     if shape.count("n") > len(shape) / 2:
         return True
     return bool(shape) and (headed or "t" not in shape[1:]) and (shape[0] == "t") == (usual[0] == "t")
+
+
+def _is_title(row: Row, below: Row) -> bool:
+    return len(row) == 1 and not below and not says(VALUE, row[0])
 
 
 def _is_header(row: Row, data: Row) -> bool:

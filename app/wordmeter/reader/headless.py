@@ -175,6 +175,8 @@ class _Rows:
             return values
         column = np.full(rows[-1] - rows[0] + 1, np.nan)
         column[rows - rows[0]] = values
+        if len(column) > len(values):
+            self.report.notes.append(f"Empty lines are read as gaps. There are {len(column) - len(values):,}.")
         return column
 
     def _tags(self, tag: str | None) -> dict[str, Any]:

@@ -64,6 +64,8 @@ class Folder:
         self.notes: dict[str, str] = {}
         """The unit, zone and step in the files' metadata."""
         self.series_column: str | None = None
+        self.value_columns: set[str] = set()
+        """Once they are known, the columns that a float serves for. It would round a long id."""
         schemas: dict[bytes, dict[str, str]] = {}
         for found in _walk(path) if path.is_dir() else [path]:
             name = found.relative_to(self.root).as_posix()
@@ -140,7 +142,7 @@ class Folder:
         types = self.types[column] - {pl.Null()}
         if len(types) == 1 and not isinstance(only := next(iter(types)), pl.Categorical | pl.Enum):
             return only
-        if types and all(kind.is_float() for kind in types):
+        if column in self.value_columns and all(kind.is_numeric() for kind in types):
             return pl.Float64()
         return pl.List(pl.Float64) if column == self.series_column else pl.String()
 

@@ -49,6 +49,7 @@ class Job:
         names = list(folder.types)
         head = folder.read(range(min(len(folder), chunk_rows(len(names)))), names).drop(ROW)
         columns = find_columns(Table.of(head), options)
+        folder.value_columns = set(columns.values)
         for file in folder.files:
             lacking = [name for name in (*columns.ids, *columns.times, *columns.keep) if not file.has(name)]
             if lacking := lacking or ([] if any(map(file.has, columns.values)) else columns.values):

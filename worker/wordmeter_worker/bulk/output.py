@@ -22,7 +22,7 @@ from wordmeter.reader.report import Report
 
 MARK = "wordmeter.bulk"
 """The key of a part's `Receipt` in its Parquet metadata."""
-PART = re.compile(r"part-(\d+)\.parquet")
+PART = re.compile(r"part-\d+\.parquet")
 SCRATCH = re.compile(r"_unfinished-[0-9a-f]{16}")
 
 
