@@ -9,8 +9,8 @@ from wordmeter.errors import InputError
 from wordmeter.estimator import Model
 from wordmeter.hcw import HCW
 from wordmeter.series import Batch
+from wordmeter.word_columns import word_column
 from wordmeter.word_model import WordModel
-from wordmeter.words import to_ascii
 
 
 def schema_of(model: Model) -> pa.Schema:
@@ -28,8 +28,7 @@ def answers(model: Model, given: Batch) -> pa.Table:
     """Return a row for each series."""
     batch = model.accept(given)
     if isinstance(model, WordModel):
-        letters = to_ascii(model.encode(batch))
-        columns = [pa.array(letters.view(f"S{letters.shape[1]}").ravel())]
+        columns = [word_column(model.encode(batch))]
     elif isinstance(model, HCW):
         probabilities = model.probabilities(batch)
         labels = model.classes_[probabilities.argmax(axis=1)]
