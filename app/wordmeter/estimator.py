@@ -50,6 +50,8 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
     """A scikit-learn estimator that the service can learn, store and describe."""
 
     kind: ClassVar[str]
+    rebuilt: ClassVar[tuple[str, ...]] = ()
+    """What a pickle leaves to `restore`: the kernels' tables, which would come back in a form to compile anew."""
 
     @classmethod
     @cache
@@ -106,6 +108,14 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
     def _require_fit(self) -> None:
         if not hasattr(self, "state_"):
             raise NotFittedError(f"This {type(self).__name__} has learned nothing yet. Call fit first.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name not in self.rebuilt}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        super().__setstate__(attributes)
+        if "state_" in attributes:
+            self.restore(self.state_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

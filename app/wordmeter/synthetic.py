@@ -1,8 +1,11 @@
 """Generated household-like days, for the demo and the tests. No real meter is behind them."""
 
+from typing import Any
+
 import numpy as np
 
 from wordmeter.series import Batch
+from wordmeter.series.batch import to_dates
 
 # Each routine is a list of (hour, width in hours, kWh per half hour) bumps over a standby load.
 ROUTINES = {
@@ -36,6 +39,15 @@ def household_days(n_homes: int = 60, n_days: int = 28, seed: int = 0) -> Batch:
         groups=np.repeat(names, n_days).tolist(),
         unit="kWh",
     )
+
+
+def faulty_readings(n_homes: int, n_days: int) -> dict[str, Any]:
+    """Return such days as the columns of a file. On the last day one meter sticks, one dies and one spikes."""
+    days = household_days(n_homes, n_days)
+    values = days.values.reshape(n_homes, n_days, 48).copy()
+    values[0, -1, 18:34], values[1, -1, 24:], values[2, -1, 29:31] = 1.8, 0.0, 6.0
+    times = to_dates(days.clock_times()).astype("datetime64[m]").astype(str)
+    return {"meter": np.asarray(days.groups, str).repeat(48), "time": times, "kWh": values.ravel()}
 
 
 def example_day() -> list[float]:

@@ -4,7 +4,7 @@ import pytest
 
 from wordmeter import SAX, SAXO, Batch
 from wordmeter.errors import InputError
-from wordmeter.series.arrow import from_table
+from wordmeter.series.arrow import from_table, to_table
 from wordmeter.series.domain import Domain
 from wordmeter.series.moments import levels
 from wordmeter.synthetic import household_days
@@ -117,3 +117,19 @@ def test_even_steps_from_a_utc_start_follow_the_local_clock_when_it_goes_back():
         {"values": [np.arange(50.0)], "start": start}, metadata={"step": "1800", "timezone": "Europe/London"}
     )
     assert HALF_HOURLY.conform(from_table(table)).values.tolist() == [0, 1, 3, 4, *range(6, 50)]
+
+
+def test_a_few_finer_training_series_are_added_up_to_the_common_step():
+    stamps = [
+        np.datetime64("2030-02-03") + np.arange(0, 1440, step).astype("timedelta64[m]") for step in (15, 30, 30, 30)
+    ]
+    series = [X[0].repeat(2) / 2, *X[1:4]]
+    model = SAX(normalize="none", breakpoints="quantile").fit(Batch.of(series, timestamps=stamps))
+    assert model.breakpoints_ == pytest.approx(SAX(normalize="none", breakpoints="quantile").fit(X[:4]).breakpoints_)
+
+
+def test_days_that_were_cut_in_utc_are_still_refused_after_being_stored():
+    stamps = pa.array([[0, 1800]], pa.list_(pa.timestamp("s", "UTC")))
+    stored = to_table(from_table(pa.table({"values": [[1, 2]], "timestamps": stamps})))
+    with pytest.raises(InputError, match="days in UTC"):
+        HALF_HOURLY.conform(from_table(stored, "Europe/London"))

@@ -7,13 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from wordmeter.errors import InputError, TooLargeError
+from wordmeter.reader.columnar import packed_buffers_size
 from wordmeter.series import Batch
 from wordmeter.series.arrow import from_table, is_list
 
 ARROW = "application/vnd.apache.arrow.stream"
-ZSTD_MAGIC, LZ4_MAGIC = 0xFD2FB528, 0x184D2204
-# No buffer is this large, and any ordinary reading that is taken for a size is larger.
-IMPLAUSIBLE_BYTES = 2**48
 
 
 def holds_series(head: bytes) -> bool:
@@ -24,20 +22,9 @@ def holds_series(head: bytes) -> bool:
         return True
 
 
-def compressed_bytes(raw: bytes) -> int:
-    """Return the size that a stream's compressed buffers declare, which pyarrow would allocate unchecked.
-
-    Each one is aligned to 8 bytes, and is its unpacked size as an int64 followed by an LZ4 or Zstandard frame.
-    """
-    words = np.frombuffer(raw, "<u8", len(raw) // 8)
-    starts = words[1:].view("<u4")[::2]
-    sizes = words[:-1][(starts == ZSTD_MAGIC) | (starts == LZ4_MAGIC)]
-    return int(sizes[sizes < IMPLAUSIBLE_BYTES].sum(dtype=float))
-
-
 def parse_arrow(raw: bytes, timezone: str | None, limit: int) -> Batch:
     """Return the series in a stream that unpacks to at most `limit` bytes."""
-    if compressed_bytes(raw) > limit:
+    if packed_buffers_size([raw]) > limit:
         raise TooLargeError(f"The Arrow stream unpacks to more than {limit:,} bytes. Send it in parts.")
     try:
         table = pa.ipc.open_stream(raw).read_all()

@@ -1,7 +1,8 @@
 """The JSON bodies that carry series. These models hold every rule, and supply the schema."""
 
 import codecs
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from itertools import accumulate, chain
 from typing import Annotated, Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
@@ -139,7 +140,13 @@ def parse_json(raw: bytes, kind: type[Body], timezone: str | None) -> tuple[Body
         batch = Batch.of(batch, **tags)
     if body.timestamps is None:
         return body, batch
+    if not timezone and all(_is_utc(stamp) for row in body.timestamps for stamp in row):
+        batch = replace(batch, in_utc=True)
     return body, batch.at_times(_on_local_clock(body.timestamps, timezone), [len(row) for row in body.timestamps])
+
+
+def _is_utc(stamp: float | datetime) -> bool:
+    return isinstance(stamp, datetime) and stamp.utcoffset() == timedelta(0)
 
 
 def _flat(rows: list[list[Any]]) -> tuple[Any, Any]:

@@ -19,11 +19,12 @@ from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from wordmeter.api.arrow import ARROW, compressed_bytes, holds_series, parse_arrow
+from wordmeter.api.arrow import ARROW, holds_series, parse_arrow
 from wordmeter.api.bodies import Parsed, SeriesBody, parse_json
 from wordmeter.api.gate import allow_body, header
 from wordmeter.api.service import Service, service_of
 from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
+from wordmeter.reader.columnar import packed_buffers_size
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.read import read_file
 from wordmeter.reader.report import Report
@@ -99,7 +100,7 @@ class Intake(Generic[Options]):
 
         allow_body(request.scope, service.settings.max_body_bytes)
         if is_small:
-            if quick and not (media_type == ARROW and compressed_bytes(head)):
+            if quick and not (media_type == ARROW and packed_buffers_size([head])):
                 return parse(head)
             return await run_in_threadpool(parse, head)
         with service.room() as hold:

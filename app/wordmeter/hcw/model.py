@@ -61,6 +61,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
     """
 
     kind: ClassVar[str] = "hcw"
+    rebuilt: ClassVar[tuple[str, ...]] = ("extractor_", "scorers_", "fusion_")
 
     preset: Preset = "default"
     members: Members = EVERY_MEMBER
@@ -109,16 +110,6 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         counts = state["validation"]["confusion"].sum(axis=1)
         self.class_prior_ = counts / counts.sum()
         return super().restore(state)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out what `restore` rebuilds. Its arrays would come back doubled and writable, for numba to compile."""
-        rebuilt = ("extractor_", "scorers_", "fusion_")
-        return {name: value for name, value in super().__getstate__().items() if name not in rebuilt}
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        super().__setstate__(attributes)
-        if "state_" in attributes:
-            self.restore(self.state_)
 
     def predict(self, X: SeriesLike) -> NDArray[Any]:
         """Return the likeliest label of each series."""

@@ -155,8 +155,9 @@ def packed_buffers_size(blocks: Iterable[bytes]) -> int:
     """
     size, last = 0, b""
     for block in blocks:
-        words = np.frombuffer(last + block[: len(block) // 8 * 8], "<i8")
-        lengths = words[:-1][np.isin(words[1:] & 0xFFFFFFFF, FRAME_MAGICS)]
+        words = np.frombuffer(last + block, "<i8", (len(last) + len(block)) // 8)
+        starts = words[1:].view("<u4")[::2]
+        lengths = words[:-1][(starts == FRAME_MAGICS[0]) | (starts == FRAME_MAGICS[1])]
         size += sum(lengths[(lengths > 0) & (lengths < 1 << 44)].tolist())
         last = words[-1:].tobytes()
     return size

@@ -9,9 +9,11 @@ Fixed-point tables of these terms name the winner. Whenever rounding could have 
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.typed import List
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
@@ -28,6 +30,8 @@ MAX_DEPTH = 128
 # This many counts can be multiplied before a float might overflow.
 FACTORS_PER_LOG = 16
 CACHE_LINE = 64
+# This many days stay in the cache from one position to the next.
+BLOCK_SERIES = 4096
 
 
 class Tables(NamedTuple):
@@ -123,6 +127,36 @@ def _exact_costs(tables: Tables, readings: Floats) -> tuple[int, Floats]:
         start = tables.n_points[letter] + tables.n_series[letter]
         costs[letter] += math.lgamma(start + n + 1) - math.lgamma(start) - math.log(tables.n_series[letter])
     return n, costs
+
+
+def chained(positions: Sequence[Tables]) -> Any:
+    """Return the tables as one numba list. A call for each position would cost a small request more than its work."""
+    chain = _chain_of(positions[0])
+    for tables in positions[1:]:
+        _append(chain, tables)
+    return chain
+
+
+@kernel
+def _chain_of(tables: Tables) -> Any:
+    chain = List()
+    chain.append(tables)
+    return chain
+
+
+@kernel
+def _append(chain: Any, tables: Tables) -> None:
+    chain.append(tables)
+
+
+@kernel
+def encode_words(chain: Any, values: Floats, offsets: Ints, edges: Ints, out: Symbols, first: int, stop: int) -> None:
+    """Write the symbols of the series from `first` up to `stop`."""
+    for start in range(first, stop, BLOCK_SERIES):
+        for position in range(len(chain)):
+            encode_position(
+                chain[position], values, offsets, edges, position, start, min(start + BLOCK_SERIES, stop), out
+            )
 
 
 @kernel

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from wordmeter.meaning import Clock, Position
 from wordmeter.modl.search import size_discount
 from wordmeter.saxo.alphabet import Alphabet, letters_by_distribution, telling_letters
 from wordmeter.saxo.base import Draft, GridModel
-from wordmeter.saxo.encoder import encode_position, make_tables
+from wordmeter.saxo.encoder import chained, encode_words, make_tables
 from wordmeter.series import Batch
 from wordmeter.series.timeline import cut_out
 from wordmeter.sketch import Sketch
@@ -39,6 +40,7 @@ class SAXO(GridModel):
     """
 
     kind: ClassVar[str] = "saxo"
+    rebuilt: ClassVar[tuple[str, ...]] = ("_tables", "_chain")
     draft_share: ClassVar[float] = 0.6
 
     algorithm: Algorithm = "default"
@@ -79,16 +81,12 @@ class SAXO(GridModel):
         parts = zip(state["alphabets"], self.sketches_, strict=True)
         self.alphabets_ = [Alphabet(**alphabet, sketch=sketch) for alphabet, sketch in parts]
         self._tables = [make_tables(own.value_bounds, own.counts, own.n_series) for own in self.alphabets_]
+        self._chain = chained(self._tables)
 
     def encode(self, batch: Batch) -> Symbols:
         edges, values = self.timeline_.edges(batch, self.time_bounds_), self.normalizer_.apply(batch).values
         symbols = np.empty((len(batch), len(self._tables)), np.uint8)
-
-        def work(first: int, stop: int) -> None:
-            for position, tables in enumerate(self._tables):
-                encode_position(tables, values, batch.offsets, edges, position, first, stop, symbols)
-
-        over_rows(work, batch.offsets)
+        over_rows(partial(encode_words, self._chain, values, batch.offsets, edges, symbols), batch.offsets)
         return symbols
 
     def _recount(self, batch: Batch, symbols: Symbols, forget: float, progress: Progress) -> State:

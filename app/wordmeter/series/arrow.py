@@ -13,7 +13,7 @@ from wordmeter.series.batch import Batch, offsets_of, to_dates, to_seconds
 
 TAG_COLUMNS = {"id": "ids", "label": "labels", "group": "groups"}
 COLUMNS = ("values", "timestamps", *TAG_COLUMNS, "start", "total")
-NOTES = ("unit", "timezone", "step")
+NOTES = ("unit", "timezone", "in_utc", "step")
 """The fields of a batch that travel in the schema's metadata."""
 
 
@@ -51,7 +51,9 @@ def from_table(table: pa.Table, timezone: str | None = None) -> Batch:
 def _batch(table: pa.Table, timezone: str | None) -> Batch:
     names, metadata = table.column_names, table.schema.metadata or {}
     notes = {note: metadata[note.encode()].decode(errors="replace") for note in NOTES if note.encode() in metadata}
-    timezone = notes.get("timezone") or timezone
+    # Days that were cut in UTC stay so, whatever zone is asked for.
+    timezone = None if "in_utc" in notes else notes.get("timezone") or timezone
+    in_utc = not timezone and ("in_utc" in notes or any(_is_utc(field.type) for field in table.schema))
     values, lengths = _flatten(table, "values")
     if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type)):
         raise InputError(f"Column `values` must hold lists of numbers, not of {values.type}.")
@@ -59,7 +61,7 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
     if "total" in names:
         fields["totals"] = table["total"].cast(pa.float64()).to_numpy()
     readings = values.cast(pa.float64(), safe=False).to_numpy()
-    batch = Batch(readings, offsets_of(lengths), unit=notes.get("unit"), timezone=timezone, **fields)
+    batch = Batch(readings, offsets_of(lengths), unit=notes.get("unit"), timezone=timezone, in_utc=in_utc, **fields)
     if "timestamps" in names:
         stamps, counts = _flatten(table, "timestamps")
         return batch.at_times(_on_local_clock(stamps, timezone), counts)
@@ -82,6 +84,10 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
 def is_list(kind: pa.DataType) -> bool:
     """Whether a column of this type holds a list in each row."""
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def _is_utc(kind: pa.DataType) -> bool:
+    return getattr(kind.value_type if is_list(kind) else kind, "tz", None) in ("UTC", "+00:00")
 
 
 def _flatten(table: pa.Table, name: str) -> tuple[pa.ChunkedArray, NDArray[np.int64]]:

@@ -36,7 +36,8 @@ class Domain:
         step = batch.step
         if batch.times is not None and batch.dated and len(steps := batch.steps()):
             usual = float(np.median(steps))
-            step = None if (steps % usual).any() else usual
+            # Longer steps are gaps, and series with shorter ones are added up.
+            step = None if (np.maximum(steps, usual) % np.minimum(steps, usual)).any() else usual
         if any_scale:
             return cls(None, batch.timezone, step)
         sizes = _sizes(batch.values, batch.offsets)
