@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := app/wordmeter/kernels.py $(shell grep -rlE --include='*.py' '^@(kernel|inlined|summing|intrinsic)' app)
+KERNELS := app/wordmeter/kernels.py $(shell grep -rlE --include='*.py' '^@(kernel|inlined|borrowing|summing|intrinsic)' app)
 
 .PHONY: run test lint lock
 

@@ -1,9 +1,11 @@
 """What each of the service's processes sets up: its log, and its end when its parent ends."""
 
+import ctypes
 import gc
 import logging
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 import traceback
@@ -14,6 +16,7 @@ from datetime import UTC, datetime
 
 from pydantic_core import to_json
 
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, KEPT_BYTES = -1, -3, 32 * 2**20
 POT_WITHOUT_TORCH = "POT_BACKEND_DISABLE_PYTORCH"
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
@@ -51,6 +54,14 @@ def starting_up() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def reuse_memory() -> None:
+    """Have glibc keep some freed memory. Fresh pages for each body would add a fifth to a large request's cost."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, KEPT_BYTES // 2)
+        mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
 
 
 def set_up_process() -> None:

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from wordmeter.api.access import is_loopback
 from wordmeter.demo import curl_line, submit_demo
 from wordmeter.errors import ConflictError, ForbiddenError
-from wordmeter.processes import POT_WITHOUT_TORCH, set_up_process, starting_up
+from wordmeter.processes import POT_WITHOUT_TORCH, reuse_memory, set_up_process, starting_up
 from wordmeter.store import Store
 from wordmeter_worker.child import SPAWN
 from wordmeter_worker.consumer import run_worker
@@ -89,6 +89,7 @@ def application() -> ASGIApp:
     from wordmeter.api.express import Express
 
     set_up_process()
+    reuse_memory()
     # Word distances need POT, which would otherwise load torch.
     os.environ[POT_WITHOUT_TORCH] = "1"
     return Express(create_app())

@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -33,10 +34,31 @@ def test_the_fast_path_reads_and_refuses_exactly_as_pydantic_does(body, indent):
     np.testing.assert_equal(outcome(raw, simd_bytes=0), outcome(raw, simd_bytes=10**9))
 
 
-@settings(max_examples=1000)
-@given(
-    st.lists(st.sampled_from(["[", "]", ",", "1", "null", " ", "-", "e", "[2]", "[3,null]", "],[", "[]"]), max_size=7)
-)
+PIECES = [
+    "[",
+    "]",
+    ",",
+    "1",
+    "0",
+    ".",
+    "null",
+    "nul",
+    " ",
+    "\n",
+    "\x0b",
+    "-",
+    "+",
+    "e",
+    "}",
+    '"',
+    "[3,null]",
+    "],[",
+    "1" * 14,
+]
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(PIECES), max_size=6))
 def test_the_fast_path_takes_no_broken_json(pieces):
     raw = f'{{"series": [[{"".join(pieces)}]]}}'.encode()
     fast, slow = outcome(raw, simd_bytes=0), outcome(raw, simd_bytes=10**9)
@@ -48,3 +70,14 @@ def test_ordinary_bodies_take_the_fast_path_even_with_gaps():
     rest, values, offsets = lift_series(b'{"ids": ["a[0]", "b"], "series": [[1, 2.5], [null]], "stats": true}')
     assert json.loads(rest) == {"ids": ["a[0]", "b"], "stats": True, "series": []}
     np.testing.assert_equal((values, offsets), ([1, 2.5, np.nan], [0, 2, 3]))
+
+
+def test_decimals_of_any_length_are_read_to_the_last_bit():
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=20_000) * 10.0 ** rng.integers(-3, 15, 20_000)
+    texts = [f"{number:.{places}f}" for number, places in zip(numbers, rng.integers(0, 18, 20_000), strict=True)]
+    texts += [*map(repr, numbers.tolist()), *(f"{number:.17E}" for number in numbers**3), "9007199254740993", "1e99"]
+    # These lie just beside the middle of two floats.
+    texts += [f"{Decimal(number) + Decimal(np.spacing(number)) / 2:.17e}" for number in numbers]
+    lifted = lift_series(f'{{"series": [[{",".join(texts)}]]}}'.encode())
+    assert lifted.values.tolist() == list(map(float, texts))

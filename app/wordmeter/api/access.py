@@ -1,12 +1,9 @@
 """Who may call: this machine's own programs until a key is made, and from then on only holders of a key."""
 
 import ipaddress
-import math
-import time
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from cachetools import TTLCache
 from fastapi import Depends
 from fastapi.concurrency import run_in_threadpool
 from fastapi.requests import HTTPConnection
@@ -14,11 +11,11 @@ from fastapi.security import HTTPBearer
 from fastapi.security.utils import get_authorization_scheme_param
 
 from wordmeter.api.gate import header
+from wordmeter.api.recent import Recent
 from wordmeter.errors import ForbiddenError, UnknownCallerError
-from wordmeter.settings import FRESH_SECONDS, Scope
+from wordmeter.settings import Scope
 from wordmeter.store.keys import Keys
 
-MAX_FRESH_KEYS = 10_000
 OTHER_SITES = ("cross-site", "same-site")
 
 
@@ -34,25 +31,26 @@ class Access:
     """Checks callers against what the database said at most FRESH_SECONDS ago."""
 
     def __init__(self, keys: Keys) -> None:
-        self._keys, self._required, self._asked = keys, False, -math.inf
-        self._scopes: TTLCache[str, list[str]] = TTLCache(MAX_FRESH_KEYS, FRESH_SECONDS)
+        self._keys, self._required = keys, False
+        self._any_key, self._scopes = Recent(lambda _: run_in_threadpool(keys.required)), Recent(self._scopes_of)
 
     async def check(self, request: HTTPConnection, key: str | None, scope: Scope | None) -> None:
         """Refuse a caller who lacks the scope. Without a scope, any valid key will do."""
-        if not self._required and (now := time.monotonic()) - self._asked > FRESH_SECONDS:
-            self._required, self._asked = await run_in_threadpool(self._keys.required) or self._required, now
+        if not self._required and await self._any_key.get(""):
+            self._required = True
         if not self._required:
             _check_local(request)
             return
         if key is None:
             raise UnknownCallerError("Send an API key as `Authorization: Bearer KEY`.")
-        scopes = self._scopes.get(key)
-        if scopes is None:
-            if (scopes := await run_in_threadpool(self._keys.scopes_of, key)) is None:
-                raise UnknownCallerError("This API key is unknown or has been revoked.")
-            self._scopes[key] = scopes
+        scopes = await self._scopes.get(key)
         if scope and scope not in scopes:
             raise ForbiddenError(f"This needs a key with the scope `{scope}`. Yours has: {', '.join(scopes)}.")
+
+    async def _scopes_of(self, key: str) -> list[str]:
+        if (scopes := await run_in_threadpool(self._keys.scopes_of, key)) is None:
+            raise UnknownCallerError("This API key is unknown or has been revoked.")
+        return scopes
 
 
 def _check_local(request: HTTPConnection) -> None:

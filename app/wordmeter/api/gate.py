@@ -15,6 +15,8 @@ from wordmeter.processes import request_id
 
 # Routes that take series raise this with `allow_body`.
 DEFAULT_BODY_BYTES = 2**20
+# A body up to this size takes less time on the event loop than handing it to a thread would.
+SMALL_BYTES = 32 * 2**10
 # A stalled upload gives up its place after this long.
 IDLE_SECONDS = 60
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
@@ -26,6 +28,11 @@ def header(scope: Scope, name: bytes) -> str:
         if own == name:
             return str(value, "latin-1")
     return ""
+
+
+def is_small(scope: Scope) -> bool:
+    """Whether a request declares a body so small that it takes no place from others."""
+    return int(header(scope, b"content-length") or SMALL_BYTES + 1) <= SMALL_BYTES
 
 
 def allow_body(scope: Scope, limit: int) -> None:
@@ -72,7 +79,7 @@ class Gate:
             await send(message)
 
         try:
-            await self._app(scope, bounded_receive, labelled_send)
+            await self._app(scope, receive if is_small(scope) else bounded_receive, labelled_send)
         except Exception as error:
             if status:
                 raise

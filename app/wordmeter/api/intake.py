@@ -21,7 +21,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from wordmeter.api.arrow import ARROW, holds_series, parse_arrow
 from wordmeter.api.bodies import Parsed, SeriesBody, parse_json
-from wordmeter.api.gate import allow_body, header
+from wordmeter.api.gate import allow_body, header, is_small
 from wordmeter.api.service import Service, service_of
 from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
 from wordmeter.reader.columnar import packed_buffers_size
@@ -34,8 +34,6 @@ Options = TypeVar("Options", bound=BaseModel)
 Result = TypeVar("Result")
 
 JSON = "application/json"
-# A body up to this size takes less time on the event loop than handing it to a thread would.
-SMALL_BYTES = 32 * 2**10
 BODY_LIST = re.compile(rb'"(series|ids|labels|groups)"\s*:\s*\[|"timestamps"\s*:\s*\[\s*\[')
 REPEATABLE = {name for name, field in ReadOptions.model_fields.items() if field.annotation == list[str]} | {"meters"}
 
@@ -67,9 +65,11 @@ class Intake(Generic[Options]):
         service = service_of(request)
         options, reading = self._query(request)
         media_type = header(request.scope, b"content-type").partition(";")[0].strip().lower()
-        is_small = int(header(request.scope, b"content-length") or SMALL_BYTES + 1) <= SMALL_BYTES
-        allow_body(request.scope, max(service.settings.max_file_bytes, service.settings.max_body_bytes))
-        head = await (request.body() if is_small else anext(chunks := request.stream()))
+        if small := is_small(request.scope):
+            head = await request.body()
+        else:
+            allow_body(request.scope, max(service.settings.max_file_bytes, service.settings.max_body_bytes))
+            head = await anext(chunks := request.stream())
         if not head:
             raise InputError('The body is empty. Send JSON such as {"series": [[1, 2, 3]]}, Arrow, or a file.')
 
@@ -82,7 +82,7 @@ class Intake(Generic[Options]):
             allow_body(request.scope, service.settings.max_file_bytes)
             reading = reading.model_copy(update={"timezone": reading.timezone or timezone})
             with service.room(), _scratch_file() as (file, path):
-                await _spool(request, media_type, request.stream() if is_small else _rejoin(head, chunks), file)
+                await _spool(request, media_type, request.stream() if small else _rejoin(head, chunks), file)
                 return await service.compute(lambda: finish(_from_file(path, options, reading, service)), on_files=True)
 
         def parse(raw: bytes) -> Result:
@@ -99,7 +99,7 @@ class Intake(Generic[Options]):
             return finish(Received(replace(batch, unit=reading.unit) if reading.unit else batch, chosen))
 
         allow_body(request.scope, service.settings.max_body_bytes)
-        if is_small:
+        if small:
             if quick and not (media_type == ARROW and packed_buffers_size([head])):
                 return parse(head)
             return await run_in_threadpool(parse, head)

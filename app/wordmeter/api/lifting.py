@@ -1,21 +1,17 @@
-"""Take the readings out of a large JSON body, with no Python object for each."""
+"""Take the readings out of a large JSON body, with no Python object for each, and without the GIL."""
 
 import re
-import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import simdjson
-from numpy.typing import NDArray
+from pydantic_core import from_json
 
-from wordmeter.kernels import Floats, Ints, kernel
+from wordmeter.api.numbers import ONE, Bytes, read_number
+from wordmeter.kernels import Floats, Ints, borrowing, kernel
 
-OPENING = re.compile(rb'"series"\s*:\s*\[')
-COMMA, OPEN, CLOSE, NINE = b",[]9"
-NULL, ZERO, EXPONENTS = tuple(b"null"), tuple(b" 0  "), tuple(b"eE")
-# A parser holds on to its buffers, so one that has read more than this is not kept.
-KEPT_PARSER_BYTES = 16 * 2**20
-_thread = threading.local()
+OPENING = re.compile(rb'"series"\s*:\s*(?=\[)')
+COMMA, OPEN, CLOSE, SPACE = b",[] "
+NULL, LINE_SPACES = tuple(b"null"), tuple(b"\t\n\r")
 
 
 class Lifted(NamedTuple):
@@ -28,51 +24,64 @@ class Lifted(NamedTuple):
 
 def lift_series(raw: bytes) -> Lifted | None:
     """Return None for a body that is at all unusual, and leave pydantic to judge it."""
-    if not (opening := OPENING.search(raw)):
+    if not (opening := OPENING.search(raw)) or raw.rfind(b"}") < opening.end():
         return None
-    start = opening.end() - 1
-    text = np.frombuffer(raw, np.uint8, offset=start).copy()
-    size, offsets, gaps = _outline(text, np.flatnonzero(text > NINE))
+    start = opening.end()
+    text = np.frombuffer(raw, np.uint8, offset=start)
+    values = np.empty(np.count_nonzero(text == COMMA) + 1)
+    size, offsets, hard = _read(text, values)
     if not size or raw.find(b'"series"', start + size) >= 0:
         return None
-    if not hasattr(_thread, "parser"):
-        _thread.parser = simdjson.Parser()
-    parser: Any = _thread.parser if size < KEPT_PARSER_BYTES else simdjson.Parser()
+    places, firsts, stops = hard.reshape(-1, 3).T
     try:
-        values = np.frombuffer(parser.parse(text[:size].data).as_buffer(of_type="d"))
-    except (RuntimeError, TypeError, ValueError):
+        numbers = (raw[first:stop] for first, stop in zip(firsts + start, stops + start, strict=True))
+        values[places] = from_json(b"[%b]" % b",".join(numbers))
+    except (ValueError, OverflowError):
         return None
-    # An empty series was counted as one reading.
-    if len(values) != offsets[-1]:
-        return None
-    values[gaps] = np.nan
-    return Lifted(raw[:start] + b"[]" + raw[start + size :], values, offsets)
+    return Lifted(raw[:start] + b"[]" + raw[start + size :], values[: offsets[-1]], offsets)
 
 
 @kernel
-def _outline(text: NDArray[np.uint8], marks: Ints) -> tuple[int, Ints, Ints]:
-    """Return the size of the list that opens the text, or 0 unless it seems a list of lists of numbers and nulls.
+def _read(text: Bytes, values: Floats) -> tuple[int, Ints, Ints]:
+    """Read the list of lists that opens the text. Return its size in bytes, or 0 if it is none, and the offsets.
 
-    Also return the offsets of those lists and the places of the nulls, which become zeros in the text. `marks` are
-    the brackets and letters. simdjson checks the grammar and refuses strings, but flattens nested lists silently.
+    Also return the place, first byte and end of each number that `read_number` leaves. No step passes a closing
+    brace, so the text's end needs no check.
     """
-    offsets, gaps, depth, size, n_commas, counted = [0], [0][:0], 0, 0, 0, np.uint64(0)
-    for at in marks:
-        byte, passed = text[at], np.int32(0)
-        for place in range(counted, np.uint64(at)):
-            passed = np.int32(passed + (text[place] == COMMA))
-        n_commas, counted = n_commas + int(passed), np.uint64(at)
-        if byte == OPEN and depth < 2 and n_commas == offsets[-1]:
-            depth += 1
-        elif byte == CLOSE and depth == 2:
-            depth = 1
-            offsets.append(n_commas + 1)
-        elif byte == CLOSE:
-            size = (at + 1) * (n_commas + 1 == offsets[-1])
+    offsets, hard, at, n_values, size = [0], [0][:0], np.uint64(0), 0, 0
+    while True:
+        at = _past_spaces(text, at + ONE)
+        if text[at] != OPEN:
             break
-        elif at + 3 < len(text) and (byte, text[at + 1], text[at + 2], text[at + 3]) == NULL:
-            text[at], text[at + 1], text[at + 2], text[at + 3] = ZERO
-            gaps.append(n_commas)
-        elif byte > NINE and byte not in EXPONENTS:
+        while n_values == offsets[-1] or text[at] == COMMA:
+            first = _past_spaces(text, at + ONE)
+            at, value = (first + np.uint64(len(NULL)), np.nan) if _is_null(text, first) else read_number(text, first)
+            if at == first:
+                return 0, np.array(offsets), np.array(hard)
+            if value != value and text[first] != NULL[0]:
+                hard.extend((n_values, np.int64(first), np.int64(at)))
+            values[n_values], n_values, at = value, n_values + 1, _past_spaces(text, at)
+        if text[at] != CLOSE:
             break
-    return size, np.array(offsets), np.array(gaps)
+        offsets.append(n_values)
+        at = _past_spaces(text, at + ONE)
+        if text[at] != COMMA:
+            size = np.int64(at + ONE) * (text[at] == CLOSE)
+            break
+    return size, np.array(offsets), np.array(hard)
+
+
+@borrowing
+def _is_null(text: Bytes, at: np.uint64) -> bool:
+    for letter in NULL:
+        if text[at] != letter:
+            return False
+        at += ONE
+    return True
+
+
+@borrowing
+def _past_spaces(text: Bytes, at: np.uint64) -> np.uint64:
+    while text[at] == SPACE or (text[at] < SPACE and text[at] in LINE_SPACES):
+        at += ONE
+    return at

@@ -1,7 +1,6 @@
 """What one API process holds between requests: the store, models and collections, and room for heavy work."""
 
 import asyncio
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,10 +15,10 @@ from fastapi.concurrency import run_in_threadpool
 
 from wordmeter.analysis.collection import Collection
 from wordmeter.analysis.rows import memory_needed
+from wordmeter.api.recent import Recent
 from wordmeter.errors import BusyError, InputError, NotFoundError
 from wordmeter.estimator import Model
 from wordmeter.kernels import thread_count
-from wordmeter.settings import FRESH_SECONDS
 from wordmeter.store import Store
 from wordmeter.store.registry import LATEST
 from wordmeter.store.tables import VersionRow
@@ -67,8 +66,7 @@ class Service:
 
     def __init__(self, store: Store) -> None:
         self.store, self.settings = store, store.settings
-        self._fresh: dict[str, Loaded] = {}
-        self._fresh_until = 0.0
+        self._recent = Recent(self._load)
         self._models: LRUCache[str, Loaded] = LRUCache(self.settings.model_cache_bytes, lambda loaded: loaded.size)
         self._collections: LRUCache[str, Held] = LRUCache(self.settings.max_collection_bytes, lambda held: held.size)
         self._reading_collection = asyncio.Lock()
@@ -78,11 +76,10 @@ class Service:
 
     async def load(self, ref: str) -> Loaded:
         """Return the model that a reference means, as of FRESH_SECONDS ago at most."""
-        if (now := time.monotonic()) > self._fresh_until:
-            self._fresh, self._fresh_until = {}, now + FRESH_SECONDS
-        fresh = self._fresh
-        if loaded := fresh.get(ref):
-            return loaded
+        # A client that has just seen its job succeed expects `latest` to be that version.
+        return await (self._load(ref) if ref.endswith(f"@{LATEST}") else self._recent.get(ref))
+
+    async def _load(self, ref: str) -> Loaded:
         version = await run_in_threadpool(self.store.registry.resolve, ref)
         loaded = self._models.get(version.file)
         if loaded is None:
@@ -90,10 +87,7 @@ class Service:
             loaded = Loaded(version, model, min(_array_bytes(model) + OVERHEAD_BYTES, self.settings.model_cache_bytes))
             self._models[version.file] = loaded
             # No reference may keep alive a model that has just lost its place.
-            fresh.clear()
-        # A client that has just seen its job succeed expects `latest` to be that version.
-        if not ref.endswith(f"@{LATEST}"):
-            fresh[ref] = loaded
+            self._recent.clear()
         return loaded
 
     async def collection(self, id: str) -> Collection:
@@ -125,7 +119,7 @@ class Service:
         """Change versions or aliases, and let this process see it at once. A change may return files to forget."""
         for file in await run_in_threadpool(change, *arguments) or ():
             self._models.pop(file, None)
-        self._fresh = {}
+        self._recent.clear()
 
     @contextmanager
     def room(self) -> Iterator[Callable[[bytes], bytes]]:
