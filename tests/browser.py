@@ -1,5 +1,6 @@
 """Debian's Chromium, headless, with no way to any other host."""
 
+import json
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -30,3 +31,35 @@ def offline_page():
         page.on("pageerror", faults.append)
         yield page
     assert not faults
+
+
+class Explorer:
+    """Uses the page at /docs as a person does."""
+
+    def __init__(self, page, url):
+        self.page = page
+        page.goto(str(url))
+
+    def route(self, operation):
+        return self.page.locator(f".opblock[id$='-{operation}']")
+
+    def run(self, operation, file=None, media_type=None, replace=None, **parameters):
+        """Open a route, change only what is given, press Execute, and return the reply that the page shows."""
+        route = self.route(operation)
+        route.locator(".opblock-summary-control").click()
+        if file or media_type:
+            route.locator(".body-param-content-type select").select_option(media_type or "multipart/form-data")
+        if file:
+            route.locator("input[type=file]").set_input_files(file)
+        for name, value in parameters.items():
+            route.locator(f"[data-param-name={name}] input").fill(value)
+        for old, new in (replace or {}).items():
+            body = route.locator("textarea")
+            body.fill(body.input_value().replace(old, new))
+        # The page takes in what was typed only after a pause.
+        self.page.wait_for_timeout(500 if parameters or replace else 0)
+        route.get_by_role("button", name="Execute").click()
+        reply = route.locator(".live-responses-table .response")
+        text = reply.locator(".highlight-code pre").inner_text()
+        assert reply.locator(".response-col_status").inner_text().startswith("2"), text
+        return json.loads(text)

@@ -7,6 +7,7 @@ import sys
 import psutil
 import pytest
 
+from tests.browser import Explorer, offline_page
 from tests.servers import eventually
 
 
@@ -27,10 +28,30 @@ def test_the_printed_curl_line_works(demo):
     assert "synthetic" in demo.process.log.read_text()
 
 
-def test_the_explorer_loads_nothing_from_other_hosts(demo):
-    links = re.findall(r'(?:src|href)="([^"]+)"', demo.get("/docs").text)
-    assert links
-    assert all(link.startswith("/") and demo.get(link).is_success for link in links)
+def test_a_newcomer_uploads_trains_encodes_and_predicts_in_the_explorer_with_no_network(demo, tmp_path):
+    readings = "".join(
+        f"2030-01-0{1 + slot // 48} {slot // 2 % 24:02}:{slot % 2 * 3}0,{slot % 7}\n" for slot in range(96)
+    )
+    (file := tmp_path / "readings.csv").write_text("time,kwh\n" + readings)
+    with offline_page() as page:
+        explorer = Explorer(page, demo.base_url)
+        dataset = explorer.run("create_dataset", file=file, name="mine")
+        assert (dataset["name"], dataset["n_series"]) == ("mine", 2)
+        job = explorer.run("train", name="mine", replace={'"demo"': f'"{dataset["id"]}"'})
+        demo.ended(job["id"])
+        assert explorer.run("get_job", id=job["id"])["result"] == {"model": "mine", "version": 1}
+        assert len(explorer.run("encode", ref="mine")["words"][0]) == 8
+        assert not explorer.route("encode").locator("[data-param-name=id_column]").is_visible()
+        assert explorer.run("predict")["labels"] == ["commuter"]
+        assert explorer.run("sax", media_type="text/csv")["ids"] == ["home-1/2025-01-06"]
+
+
+def test_every_route_has_a_described_group_a_summary_and_an_id_of_its_own(demo):
+    document = demo.get("/openapi.json").json()
+    operations = [operation for own in document["paths"].values() for operation in own.values()]
+    assert {operation["tags"][0] for operation in operations} == {group["name"] for group in document["tags"]}
+    assert all(" " in operation["summary"] and not operation["summary"].istitle() for operation in operations)
+    assert len({operation["operationId"] for operation in operations}) == len(operations)
 
 
 def test_every_example_runs_as_it_stands(demo):
@@ -42,7 +63,13 @@ def test_every_example_runs_as_it_stands(demo):
                 without_example.append(operation["operationId"])
                 continue
             body = operation.get("requestBody", {}).get("content", {}).get("application/json")
-            reply = demo.request(method, path.format(**names), json=body and example_of(body))
+            # An import takes nothing but a file, which no example can hold.
+            file = demo.get("/v1/models/demo/export").content if operation["operationId"] == "import_model" else None
+            query = {own["name"]: example_of(own) for own in operation.get("parameters", []) if "examples" in own}
+            params = {name: value for name, value in query.items() if name not in names}
+            reply = demo.request(
+                method, path.format(**names), params=params, content=file, json=body and example_of(body)
+            )
             assert reply.is_success, (path, reply.text)
             if reply.status_code == 202:
                 assert demo.ended(reply.json()["id"])["status"] == "succeeded"

@@ -60,4 +60,5 @@ def test_only_a_whole_and_usable_model_becomes_a_version(api, name, content):
         (dump_model(broken), "422 The model in this file fails when it is used"),
     ]:
         assert refusal(api.post(f"/v1/models/{name}/import", content=given)).startswith(answer)
+    assert "alias: No such field" in refusal(api.post(f"/v1/models/{name}/import?alias=stable", content=content))
     assert api.get(f"/v1/models/{name}/versions").status_code == 404

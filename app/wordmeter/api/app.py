@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from wordmeter.analysis.warming import warm_up as warm_up_analysis
-from wordmeter.api import problems
+from wordmeter.api import front_door, problems
 from wordmeter.api.access import Access
 from wordmeter.api.gate import Gate
 from wordmeter.api.lifting import lift_series
@@ -18,13 +18,6 @@ from wordmeter.kinds import warm_up_serving
 from wordmeter.reader.warming import warm_up as warm_up_reading
 from wordmeter.settings import Settings
 from wordmeter.store import Store
-
-DESCRIPTION = """\
-Turns load curves, or any time series, into short words, and classifies them.
-
-Upload a **data set**, start a **job** that learns a **model** from it, then ask that model for **words** or classes.
-The examples run as they stand on `wordmeter serve --demo`, whose household days are synthetic.
-"""
 
 
 async def _refuse_stray_query(request: Request) -> None:
@@ -43,11 +36,11 @@ def create_app() -> FastAPI:
     app = FastAPIOffline(
         title="wordmeter",
         version=version("wordmeter"),
-        description=DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
+        static_url=front_door.STATIC_URL,
         responses=problems.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
-        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True, "defaultModelsExpandDepth": 0},
     )
     store = Store(Settings())
     app.state.service, app.state.access = Service(store), Access(store.keys)
@@ -58,4 +51,5 @@ def create_app() -> FastAPI:
     app.add_api_route("/", lambda: RedirectResponse("/docs"), include_in_schema=False)
     app.add_middleware(Gate)
     problems.install(app)
+    front_door.install(app)
     return app

@@ -10,6 +10,7 @@ from wordmeter.api.bodies import Strict
 from wordmeter.api.intake import JSON, Intake
 from wordmeter.demo import DEMO, DEMO_CLASSIFIER, DEMO_COLLECTION
 from wordmeter.reader.options import ReadOptions
+from wordmeter.synthetic import FIRST_DAY, example_day
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 ALIAS = r"[A-Za-z][A-Za-z0-9_.-]{0,63}"
@@ -50,18 +51,21 @@ Paged = Annotated[Paging, Query()]
 NumberPaged = Annotated[NumberedPaging, Query()]
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
+ONE_DAY_AS_CSV = "meter,time,kwh\n" + "".join(
+    f"home-1,{FIRST_DAY} {slot // 2:02}:{slot % 2 * 30:02},{kwh}\n" for slot, kwh in enumerate(example_day())
+)
 ALSO_ARROW: dict[int | str, dict[str, Any]] = {200: {"content": {ARROW: BINARY}}}
 
 
 def takes(intake: Intake[Any], body: dict[str, Any]) -> dict[str, Any]:
     """Return the OpenAPI description of a route's series, with an example of its JSON body."""
     upload = {"schema": {"type": "object", "properties": {"file": BINARY["schema"]}, "required": ["file"]}}
+    # The explorer gives each reading a line, so any other field would lie out of sight below them.
+    series_last = dict(sorted(body.items(), key=lambda field: field[0] == "series"))
     content = {
-        JSON: {
-            "schema": intake.body.model_json_schema(),
-            "examples": {"demo": {"summary": "Synthetic", "value": body}},
-        },
+        JSON: {"schema": intake.body.model_json_schema(), "examples": example(series_last)},
         "multipart/form-data": upload,
+        "text/csv": {"schema": {"type": "string"}, "examples": example(ONE_DAY_AS_CSV)},
         "application/octet-stream": BINARY,
         ARROW: BINARY,
     }

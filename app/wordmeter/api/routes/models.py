@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Path, Request, Response
+from fastapi import APIRouter, Body, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
@@ -19,6 +19,7 @@ from wordmeter.store.proof import proven_model
 router = APIRouter(prefix="/v1/models", tags=["Models"])
 
 Number = Annotated[int, Field(ge=1, lt=10**15)]
+NoOptions = Annotated[Strict, Query()]
 FILE = "application/octet-stream"
 
 
@@ -101,7 +102,7 @@ async def export_model(ref: Ref, service: Served) -> Response:
     dependencies=WRITE,
     openapi_extra={"requestBody": {"required": True, "content": {FILE: BINARY}}},
 )
-async def import_model(name: Name, request: Request, response: Response, service: Served) -> Version:
+async def import_model(name: Name, _: NoOptions, request: Request, response: Response, service: Served) -> Version:
     """Add a model file, sent as the body, as a new version. Only a first version takes the alias `default`."""
     registry = service.store.registry
 
