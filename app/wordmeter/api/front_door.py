@@ -86,8 +86,16 @@ def _worded(document: dict[str, Any]) -> dict[str, Any]:
     document["tags"] = [{"name": name, "description": text} for name, text in GROUPS.items()]
     for operations in document["paths"].values():
         for operation in operations.values():
-            # A route that gives no summary has FastAPI's, which only repeats its name.
-            if operation["summary"] == operation["operationId"].replace("_", " ").title():
-                summary, *rest = END_OF_SENTENCE.split(operation.get("description", operation["summary"]), maxsplit=1)
-                operation["summary"], operation["description"] = summary.replace("`", ""), "".join(rest)
+            _summarize(operation)
+        for parameter in operations.get("get", {}).get("parameters", []):
+            if "png" in parameter["schema"].get("enum", ()):
+                # The explorer shows a PNG as a picture, but an SVG as its source.
+                parameter["example"] = "png"
     return document
+
+
+def _summarize(operation: dict[str, Any]) -> None:
+    """Replace FastAPI's own summary, which only repeats the route's name, with its description's first sentence."""
+    if operation["summary"] == operation["operationId"].replace("_", " ").title():
+        summary, *rest = END_OF_SENTENCE.split(operation.get("description", operation["summary"]), maxsplit=1)
+        operation["summary"], operation["description"] = summary.replace("`", ""), "".join(rest)

@@ -23,7 +23,7 @@ from wordmeter.store import Store
 from wordmeter.word_model import WordModel
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
-IMAGE: dict[int | str, dict[str, Any]] = {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}}
+IMAGE: dict[int | str, dict[str, Any]] = {200: {"content": dict.fromkeys(sorted(MEDIA_TYPES.values()), BINARY)}}
 
 router = APIRouter(
     prefix="/v1/models/{ref}",
@@ -118,7 +118,7 @@ async def plot_alphabet(
     return await service.heavy(_draw, options, "alphabet", model, position)
 
 
-@router.post("/plot", responses=IMAGE, openapi_extra=takes(INTAKE, ONE_DAY))
+@router.post("/plot", responses=IMAGE, openapi_extra=takes(INTAKE, ONE_DAY | {"format": "png"}))
 async def plot_word(ref: Ref, request: Request, service: Served) -> Response:
     """Draw one series over its word."""
     model = (await service.load(ref)).as_a(WordModel, "make words")
