@@ -21,7 +21,9 @@ def sendable(series: Any, options: dict[str, Any]) -> Sendable:
     tags = {name: given for name in TAG_COLUMNS if (given := options.pop(name, None)) is not None}
     # Until its module is loaded nothing is a batch, and loading it would bring in numba.
     if (batches := sys.modules.get("wordmeter.series")) and isinstance(series, batches.Batch):
-        return _tagged(_from_batch(series), tags)
+        from wordmeter.series.arrow import to_table
+
+        return _tagged(to_table(series), tags)
     if hasattr(series, "to_frame") and getattr(getattr(series, "index", None), "inferred_type", "") == "datetime64":
         series = series.to_frame(series.name or "value")
     is_path, is_frame = isinstance(series, str | os.PathLike), hasattr(series, "columns")
@@ -44,16 +46,6 @@ def stream(table: pa.Table, media_type: str = ARROW) -> Body:
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     return Body.of_bytes(memoryview(sink.getvalue()), media_type)
-
-
-def _from_batch(batch: Any) -> pa.Table:
-    from wordmeter.series.arrow import to_table
-
-    table = to_table(batch)
-    if not batch.in_utc or batch.timezone:
-        return table
-    # The zone lets a model refuse days that are not its own, as it does in Python.
-    return table.replace_schema_metadata((table.schema.metadata or {}) | {b"timezone": b"UTC"})
 
 
 def _from_rows(series: Any) -> pa.Table:
