@@ -15,8 +15,8 @@ import psutil
 from benchmarks import corpus
 from benchmarks.timing import arguments, header, row
 from wordmeter import SAXO
+from wordmeter.model_file import save_model
 from wordmeter.series import Batch
-from wordmeter.store.model_file import save_model
 
 METERS_PER_FILE = 500_000
 TIMES = np.datetime64("2025-01-15", "ms") + np.arange(48) * np.timedelta64(30, "m")

@@ -99,7 +99,7 @@ def test_a_data_set_comes_back_as_it_was_sent_and_loses_an_erased_meter(client):
         "g",
         stamps[0],
     )
-    assert client.erase_meter(meter) == 1
+    assert client.erase_meter(meter).n_series == 1
     assert [(own.name, own.n_series, own.unit) for own in client.datasets() if own.id == dataset.id] == [
         ("two", 1, "kW")
     ]
@@ -192,7 +192,6 @@ def test_parts_fit_the_limit_and_keep_one_version_when_the_alias_moves(api, clie
     assert answer.words[:36] == client.encode(versions[0], X).words
 
 
-@pytest.mark.xfail(reason="The reader drops the metadata of an Arrow file with a list column", raises=InputError)
 def test_an_upload_that_is_too_large_for_a_body_goes_as_a_file(api):
     def meddle(request, forward):
         return refusing(413, "Too large.") if "arrow" in request.headers["content-type"] else forward(request)

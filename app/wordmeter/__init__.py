@@ -4,15 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wordmeter.analysis import Collection
     from wordmeter.client import Client
     from wordmeter.hcw import HCW
+    from wordmeter.model_file import load_model, save_model
     from wordmeter.reader.read import read_series
     from wordmeter.sax import SAX
     from wordmeter.saxo import SAXO, Hybrid
     from wordmeter.series import Batch
-    from wordmeter.store.model_file import load_model, save_model
 
-__all__ = ["HCW", "SAX", "SAXO", "Batch", "Client", "Hybrid", "load_model", "read_series", "save_model"]
+__all__ = ["HCW", "SAX", "SAXO", "Batch", "Client", "Collection", "Hybrid", "load_model", "read_series", "save_model"]
 
 # Each name is imported on first use, so that the command line starts without numba and scikit-learn.
 _HOMES = {
@@ -23,8 +24,9 @@ _HOMES = {
     "Hybrid": "saxo",
     "Batch": "series",
     "Client": "client",
-    "load_model": "store.model_file",
-    "save_model": "store.model_file",
+    "Collection": "analysis",
+    "load_model": "model_file",
+    "save_model": "model_file",
 }
 
 

@@ -98,7 +98,7 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
         """The number of readings in each training series, if they all had the same."""
         if self.timeline_.shortest < self.timeline_.longest:
             raise AttributeError("There is no n_features_in_, as the training series differed in length.")
-        return self.timeline_.longest
+        return int(self.timeline_.longest)
 
     def _remember_columns(self, X: SeriesLike) -> None:
         self.__dict__.pop("feature_names_in_", None)

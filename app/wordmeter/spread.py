@@ -14,7 +14,7 @@ FEWEST_KEPT = 10
 
 def share_kept(n_series: NDArray[Any], forget: float) -> Floats:
     """Return what forgetting multiplies each count by."""
-    return np.maximum(1 - forget, FEWEST_KEPT / np.maximum(n_series, FEWEST_KEPT))
+    return np.asarray(np.maximum(1 - forget, FEWEST_KEPT / np.maximum(n_series, FEWEST_KEPT)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,12 @@ import shlex
 import subprocess
 import sys
 
+import polars as pl
 import psutil
 import pytest
 
 from tests.browser import Explorer, offline_page
+from tests.manual import run_page
 from tests.servers import eventually
 
 
@@ -75,6 +77,22 @@ def test_every_example_runs_as_it_stands(demo):
                 assert demo.ended(reply.json()["id"])["status"] == "succeeded"
     # Only what destroys something has no example, so that no one runs it by accident.
     assert all(name.startswith(("delete", "cancel", "erase")) for name in without_example)
+
+
+def test_the_tutorial_finds_the_routines_and_the_faults(demo, tmp_path):
+    output = run_page("docs/tutorial.md", "sh", demo, tmp_path)
+    for home in range(3):
+        assert re.search(rf"^synthetic-00{home}/2025-02-02 .* is usual", output, re.MULTILINE)
+    assert (pl.read_csv(tmp_path / "segments.csv")["segment"].to_numpy().reshape(-1, 3).std(axis=0) == 0).all()
+    assert all((tmp_path / f"{name}.png").read_bytes()[1:4] == b"PNG" for name in ("word", "segments", "atypical"))
+    run_page("docs/collections.md", "python", demo, tmp_path)
+
+
+def test_the_clients_page_runs_as_it_stands(demo, tmp_path):
+    (tmp_path / "readings.csv").write_text(demo.site.run("sample", "--homes", 6, "--days", 8).stdout)
+    for language in ("sh", "python"):
+        run_page("docs/client.md", language, demo, tmp_path)
+    assert pl.read_csv(tmp_path / "words.csv").shape == (48, 2)
 
 
 def test_schemathesis_finds_no_crash_and_no_breach_of_the_schema(demo, tmp_path):

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from wordmeter import HCW, SAX, SAXO, Hybrid
-from wordmeter.store.model_file import dump_model
+from wordmeter.model_file import dump_model
 from wordmeter.synthetic import household_days
 
 SCRIPT = """
@@ -13,7 +13,7 @@ from wordmeter import read_series
 from wordmeter.api.app import create_app
 from wordmeter.series import Batch
 from wordmeter.series.moments import levels
-from wordmeter.store.model_file import load_model
+from wordmeter.model_file import load_model
 
 def compiled():
     return {(own.__name__, len(own.overloads)) for own in gc.get_objects() if type(own).__name__ == "CPUDispatcher"}

@@ -6,7 +6,7 @@ from sklearn.exceptions import NotFittedError
 from tests.servers import refusal
 from wordmeter import SAX, SAXO, Batch, Hybrid, load_model, save_model
 from wordmeter.errors import DamagedError
-from wordmeter.store.model_file import dump_model
+from wordmeter.model_file import dump_model
 from wordmeter.store.proof import try_out
 from wordmeter.synthetic import household_days
 

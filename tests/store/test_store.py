@@ -19,9 +19,9 @@ from sqlalchemy.exc import OperationalError
 from tests.servers import program
 from wordmeter import SAX, SAXO, Batch, Hybrid
 from wordmeter.errors import ConflictError, DamagedError, StorageError
+from wordmeter.model_file import dump_model, load_model
 from wordmeter.store import Store, datasets, model_file
 from wordmeter.store.jobs import LeaseLostError
-from wordmeter.store.model_file import dump_model, load_model
 from wordmeter.store.tables import Base, DatasetRow, JobRow, LooseFileRow, VersionRow
 from wordmeter.synthetic import household_days
 from wordmeter_worker.attempt import attempt

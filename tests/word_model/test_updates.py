@@ -5,8 +5,8 @@ import pytest
 
 from wordmeter import SAX, SAXO, Hybrid
 from wordmeter.errors import InputError
+from wordmeter.model_file import dump_model, load_model
 from wordmeter.saxo import base
-from wordmeter.store.model_file import dump_model, load_model
 
 
 def test_an_update_keeps_the_bounds_and_leaves_the_old_model_alone(model, days):

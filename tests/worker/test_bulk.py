@@ -19,12 +19,12 @@ from hypothesis import strategies as st
 from tests.servers import eventually
 from wordmeter import HCW, SAX, read_series
 from wordmeter.cli import main
+from wordmeter.model_file import dump_model, load_model, save_model
 from wordmeter.reader.columns import find_columns
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.read import read_table
 from wordmeter.reader.table import Table
 from wordmeter.store import Store
-from wordmeter.store.model_file import dump_model, load_model, save_model
 from wordmeter.synthetic import household_days
 from wordmeter_worker.bulk.output import Output, Recipe
 from wordmeter_worker.bulk.shortcut import read_days

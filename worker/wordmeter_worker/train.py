@@ -6,10 +6,10 @@ import numpy as np
 
 from wordmeter.estimator import Model, Progress
 from wordmeter.kinds import KINDS
+from wordmeter.model_file import dump_model, load_model
 from wordmeter.series import Batch
 from wordmeter.store import Store
 from wordmeter.store.jobs import Lease
-from wordmeter.store.model_file import dump_model, load_model
 from wordmeter.word_model import WordModel
 
 PROOF_SERIES = 50

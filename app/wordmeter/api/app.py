@@ -27,12 +27,17 @@ async def _refuse_stray_query(request: Request) -> None:
         raise InputError(f"This route takes nothing in the query, and got {next(iter(request.query_params)):.60}.")
 
 
-def create_app() -> FastAPI:
-    """Return the application for the settings in the environment, with every kernel ready to run."""
+def warm_up() -> None:
+    """Load, or compile, every kernel that a request can need."""
     warm_up_serving()
     warm_up_reading()
     warm_up_analysis()
     lift_series(b'{"series": [[1]]}')
+
+
+def create_app() -> FastAPI:
+    """Return the application for the settings in the environment, with every kernel ready to run."""
+    warm_up()
     app = FastAPIOffline(
         title="wordmeter",
         version=version("wordmeter"),

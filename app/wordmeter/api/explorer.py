@@ -17,6 +17,7 @@ ALIAS = r"[A-Za-z][A-Za-z0-9_.-]{0,63}"
 NUMBER = r"[0-9]{1,15}"
 REF = rf"^{NAME}(@({ALIAS}|{NUMBER}))?$"
 REF_HELP = "`name`, which means `name@default`, or `name@3`, `name@latest` or `name@alias`."
+NAME_HELP = "The model's name: up to 64 letters, digits, dots, dashes and underscores."
 MAX_PAGE = 10_000
 
 
@@ -26,7 +27,8 @@ def example(value: object) -> dict[str, Any]:
 
 
 Id = Annotated[str, Path(pattern=f"^{NAME}$")]
-Name = Annotated[str, Path(pattern=f"^{NAME}$", openapi_examples=example(DEMO))]
+Name = Annotated[str, Path(pattern=f"^{NAME}$", description=NAME_HELP, openapi_examples=example(DEMO))]
+DemoId = Annotated[str, Path(pattern=f"^{NAME}$", openapi_examples=example(DEMO))]
 CollectionId = Annotated[str, Path(pattern=f"^{NAME}$", openapi_examples=example(DEMO_COLLECTION))]
 Ref = Annotated[str, Path(pattern=REF, description=REF_HELP, openapi_examples=example(DEMO))]
 ClassifierRef = Annotated[str, Path(pattern=REF, description=REF_HELP, openapi_examples=example(DEMO_CLASSIFIER))]

@@ -59,7 +59,7 @@ def _read(text: Bytes, values: Floats) -> tuple[int, Ints, Ints]:
             if at == first:
                 return 0, np.array(offsets), np.array(hard)
             if value != value and text[first] != NULL[0]:
-                hard.extend((n_values, np.int64(first), np.int64(at)))
+                hard.extend((n_values, int(np.int64(first)), int(np.int64(at))))
             values[n_values], n_values, at = value, n_values + 1, _past_spaces(text, at)
         if text[at] != CLOSE:
             break

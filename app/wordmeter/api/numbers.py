@@ -20,7 +20,7 @@ DOUBT = 2.0**-30
 
 @borrowing
 def read_number(text: Bytes, at: np.uint64) -> tuple[np.uint64, float]:
-    """Return where a number ends, and its nearest float. That is NaN if it is no number, or one that is hard to round."""
+    """Return where a number ends, and its nearest float. That is NaN for no number, or one that is hard to round."""
     negative = text[at] == MINUS
     first = at + np.uint64(negative)
     at, digits = _digits(text, first, np.uint64(0))

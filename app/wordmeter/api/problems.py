@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wordmeter import errors
+from wordmeter.kinds import KINDS
 from wordmeter.meaning import Described
 
 log = logging.getLogger("wordmeter")
@@ -60,7 +61,7 @@ def explain(error: Exception) -> Response:
         case errors.WordmeterError():
             return problem(next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), str(error))
         case RequestValidationError():
-            return problem(422, errors.summarize(error.errors()))
+            return problem(422, errors.summarize([own | {"loc": _place(own["loc"])} for own in error.errors()]))
         case HTTPException():
             return problem(error.status_code, f"{error.detail}. See /docs for the routes.", error.headers)
         case ClientDisconnect():
@@ -70,6 +71,11 @@ def explain(error: Exception) -> Response:
             return problem(503, "The database is out of reach, busy or full. Try again shortly.")
     log.error("A request failed unexpectedly", exc_info=error)
     return problem(500, "An unexpected error occurred. The log has its stack, under this reply's X-Request-ID.")
+
+
+def _place(steps: tuple[int | str, ...]) -> tuple[int | str, ...]:
+    """Leave out the model's kind, which pydantic puts before the field that is at fault."""
+    return (steps[0], *steps[2:]) if len(steps) > 2 and steps[1] in KINDS else steps
 
 
 def install(app: FastAPI) -> None:

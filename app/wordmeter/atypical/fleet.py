@@ -66,7 +66,7 @@ class Baseline:
             knee = max(KNEE_SHARE * float(np.median(sizes)), negative, 1 / LARGEST)
         traits = traits_of(values, knee)
         low, middle, high = np.transpose([_deciles(column[~np.isnan(column)]) for column in traits.T])
-        rough = cls(knee, Spread(*np.ones((2, N_TRAITS)), middle, ((high - low) / DECILES_APART) ** 2))
+        rough = cls(knee, Spread(np.ones(N_TRAITS), np.ones(N_TRAITS), middle, ((high - low) / DECILES_APART) ** 2))
         return cls(knee, rough._fenced(traits, weight))
 
     @classmethod
@@ -91,7 +91,7 @@ class Baseline:
         deviations, size = np.sqrt(self.traits.variance), 1 + np.abs(self.traits.mean).max()
         least = np.full(N_TRAITS, max(LEAST_DEVIATION * deviations[:N_FRAMES].mean(), PRECISION * size))
         least[STILLNESS] = LEAST_STILLNESS
-        return np.maximum(deviations, least)
+        return np.asarray(np.maximum(deviations, least))
 
     def standardized(self, values: Table) -> Table:
         """Return each series' traits in deviations from the fleet's."""

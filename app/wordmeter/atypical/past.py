@@ -105,7 +105,7 @@ def _take_in(past: Floats, traits: Table, row: int, weight: float, decay: float,
         # With too little past, the mean is NaN and neither comparison holds.
         value = mean + reach if value > mean + reach else value
         value = mean - reach if value < mean - reach else value
-        kept, added, value = decay if seen else 1.0, weight if seen else 0.0, value if seen else 0.0
+        kept, added, value = decay if seen else 1.0, weight if seen else 0.0, value if seen else np.float64(0)
         count = past[WEIGHT, trait] = past[WEIGHT, trait] * kept + added
         total = past[SUM, trait] = past[SUM, trait] * kept + added * value
         squares = past[SQUARES, trait] = past[SQUARES, trait] * kept + added * value * value

@@ -4,16 +4,32 @@ from typing import Any
 
 import click
 
-from wordmeter.cli import bulk, datasets, jobs, keys, listing, models, pictures, sax, serving, words
+from wordmeter.cli import bulk, datasets, fleet, jobs, keys, listing, models, pictures, sample, sax, serving, words
 from wordmeter.cli.output import plain, remark
 from wordmeter.errors import WordmeterError, summarize
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Run the service": [serving.serve, serving.worker, keys.keys, serving.compile_kernels],
-    "Learn, on a server": [datasets.upload, jobs.train, jobs.evaluate, jobs.wait, jobs.cancel],
+    "Learn, on a server": [
+        datasets.upload,
+        jobs.train,
+        jobs.evaluate,
+        fleet.drift,
+        fleet.update,
+        jobs.wait,
+        jobs.cancel,
+    ],
     "Use a model, on a server": [words.encode, words.predict, pictures.plot, pictures.report],
-    "Manage a server's models": [listing.listing, models.alias, models.export, models.import_model],
-    "Work with no server": [sax.sax, bulk.bulk],
+    "Keep and question a fleet's words": [
+        fleet.collect,
+        fleet.add,
+        fleet.words,
+        fleet.similar,
+        fleet.atypical,
+        fleet.segments,
+    ],
+    "Manage a server": [listing.listing, models.alias, models.export, models.import_model, fleet.erase],
+    "Work with no server": [sax.sax, bulk.bulk, sample.sample],
 }
 # What a shell reports for a process that Ctrl-C has ended.
 INTERRUPTED = 130

@@ -12,8 +12,8 @@ from typing import Any
 import click
 
 from wordmeter.cli.options import ReadsFiles
-from wordmeter.cli.progress import progress
 from wordmeter.cli.serving import open_store
+from wordmeter.progress import progress
 
 # The reader takes some 50 bytes for each cell, and far longer on this many than Dask takes to hand out a task.
 PART_SIZE = 8_000_000

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 MODEL_KINDS, READING_KINDS = ("saxo", "sax", "hybrid", "hcw"), ("energy", "power", "cumulative")
 
+wait_option = click.option("--wait/--no-wait", default=True, help="Wait for the result, or print the job's id at once.")
+
 
 def _parse_params(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
     params = {}
@@ -39,7 +41,7 @@ def learns(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         with_client,
         json_option,
-        click.option("--wait/--no-wait", default=True, help="Wait for the result, or print the job's id at once."),
+        wait_option,
         click.option("-p", "--param", "params", multiple=True, callback=_parse_params, help=param_help),
         click.option("--word-size", type=int, help="The number of letters in a word."),
     ):
@@ -47,7 +49,8 @@ def learns(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _dataset_id(client: "Client", data: str, reading: dict[str, Any]) -> str:
+def dataset_id(client: "Client", data: str, reading: dict[str, Any]) -> str:
+    """Return the id that was given, or that of a file once it is uploaded."""
     from wordmeter.client.training import is_stored
 
     if not is_stored(data):
@@ -92,9 +95,9 @@ def train(
     """
     kind = next((kind for kind in reversed(kinds) if kind in MODEL_KINDS), "saxo")
     reading |= _given(kind=next((kind for kind in reversed(kinds) if kind in READING_KINDS), None))
-    dataset = _dataset_id(client, data, reading)
+    dataset = dataset_id(client, data, reading)
     job = client.train(name, dataset, kind, wait=False, **params | _given(word_size=word_size, preset=preset))
-    _follow(client, job, wait, as_json)
+    follow(client, job, wait, as_json)
 
 
 @click.command(cls=ReadsFiles)
@@ -113,8 +116,8 @@ def evaluate(
 
     DATA is a data set's id, or a file to upload first. The parameters are SAXO's.
     """
-    job = client.evaluate(_dataset_id(client, data, reading), wait=False, **params | _given(word_size=word_size))
-    _follow(client, job, wait, as_json)
+    job = client.evaluate(dataset_id(client, data, reading), wait=False, **params | _given(word_size=word_size))
+    follow(client, job, wait, as_json)
 
 
 @click.command()
@@ -123,7 +126,7 @@ def evaluate(
 @with_client
 def wait(client: "Client", job: str, as_json: bool) -> None:
     """Wait for a job, and print its result."""
-    _follow(client, job, True, as_json)
+    follow(client, job, True, as_json)
 
 
 @click.command()
@@ -139,7 +142,8 @@ def cancel(client: "Client", job: str, as_json: bool) -> None:
         click.echo(f"Job {job} is cancelled.")
 
 
-def _follow(client: "Client", job: "Job | str", wait: bool, as_json: bool) -> None:
+def follow(client: "Client", job: "Job | str", wait: bool, as_json: bool) -> None:
+    """Print a job's result, or if not to `wait` its id."""
     if not wait:
         (print_json if as_json else click.echo)(job)
         return
@@ -148,6 +152,10 @@ def _follow(client: "Client", job: "Job | str", wait: bool, as_json: bool) -> No
         version = client.version("{model}@{version}".format_map(result))
         remark((version.meaning or {}).get("summary", ""))
         print_version(version, as_json)
+    elif "collection" in result:
+        collection = client.collection(result["collection"])
+        remark(f"The collection holds {collection.n_series:,} words of {collection.model}@{collection.version}.")
+        (print_json if as_json else click.echo)(collection)
     elif "methods" in result and not as_json:
         print_table(
             {"method": method} | score | {"auc": f"{score['auc']:.3f}", "compression": f"{score['compression']:.1%}"}

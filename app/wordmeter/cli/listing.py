@@ -29,7 +29,7 @@ def _pairs(mapping: dict[str, Any]) -> str:
 
 @click.group("list")
 def listing() -> None:
-    """List the data sets, models, versions or jobs."""
+    """List the data sets, models, versions, collections or jobs."""
 
 
 @listing.command()
@@ -57,6 +57,14 @@ def versions(client: "Client", name: str, as_json: bool) -> None:
     _print(
         client.versions(name), as_json, "version created_at kind dataset aliases", params=lambda own: _pairs(own.params)
     )
+
+
+@listing.command()
+@json_option
+@with_client
+def collections(client: "Client", as_json: bool) -> None:
+    """List the collections, oldest first."""
+    _print(client.collections(), as_json, "id created_at model version n_series readings")
 
 
 @listing.command()

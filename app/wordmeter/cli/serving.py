@@ -53,9 +53,8 @@ def worker(queue: str) -> None:
 @click.command("compile")
 def compile_kernels() -> None:
     """Compile the kernels now, so that the first start is quick."""
-    from wordmeter.kinds import warm_up_learning, warm_up_serving
-    from wordmeter.reader.warming import warm_up as warm_up_reading
+    from wordmeter.api.app import warm_up
+    from wordmeter.kinds import warm_up_learning
 
-    warm_up_serving()
-    warm_up_reading()
+    warm_up()
     warm_up_learning()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wordmeter.client.records import Dataset, DryRun, Series
+from wordmeter.client.records import Dataset, DryRun, Erased, Series
 from wordmeter.client.sending import Sending
 from wordmeter.client.transport import escaped, route
 
@@ -42,6 +42,6 @@ class Datasets(Sending):
         """Delete a data set, unless a job still needs it. Models learned from it keep working."""
         self._request("DELETE", route("/datasets/{}", dataset))
 
-    def erase_meter(self, meter: str) -> int:
-        """Erase one meter's series from every data set, and return how many there were."""
-        return int(self._request("DELETE", route("/meters/") + escaped(str(meter))).json()["n_series"])
+    def erase_meter(self, meter: str) -> Erased:
+        """Erase one meter's series from every data set and collection, and say how many there were."""
+        return self._read(Erased, self._request("DELETE", route("/meters/") + escaped(str(meter))))

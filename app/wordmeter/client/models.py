@@ -60,7 +60,7 @@ class Models(Transport):
         elif isinstance(model, bytes):
             body = Body.of_bytes(model)
         else:
-            from wordmeter.store.model_file import dump_model
+            from wordmeter.model_file import dump_model
 
             body = Body.of_bytes(dump_model(model))
         return self._read(Version, self._request("POST", route("/models/{}/import", name), body=body, repeatable=False))

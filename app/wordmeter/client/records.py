@@ -57,6 +57,13 @@ class DryRun(Record):
     preview: list[Series]
 
 
+class Erased(Record):
+    """How many series went from data sets, and how many words from collections."""
+
+    n_series: int
+    n_words: int
+
+
 class Job(Identified):
     """Work that a worker does. `waiting_for` says why a queued one cannot start."""
 

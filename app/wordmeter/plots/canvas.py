@@ -16,17 +16,18 @@ from wordmeter.series.timeline import clock_time
 from wordmeter.series.units import SECONDS_PER_HOUR
 
 INK, ACCENT, FAINT = "#1d2733", "#d1495b", "#66717e"
-WIDTH, HEIGHT, DPI = 11, 5.6, 110
+WIDTH, HEIGHT, TITLE_LINE, DPI = 11, 5.6, 0.28, 110
 LARGEST = 1e100
 TIME_LABELS = {"index": "Reading number", "number": "Time", "date": "Time of day", "share": "Share of the series"}
 
 
-def new_figure(title: str, subtitle: str) -> Figure:
+def new_figure(title: str, subtitle: str, height: float = HEIGHT) -> Figure:
     """Return a titled figure. It is not pyplot's, so it needs no screen and no closing."""
-    figure = Figure(figsize=(WIDTH, HEIGHT), dpi=DPI)
-    figure.set_layout_engine("constrained", rect=(0.005, 0, 0.99, 0.87))
-    figure.text(0.01, 0.95, printable(title), size=14, weight="bold", color=INK, parse_math=False)
-    figure.text(0.01, 0.9, printable(subtitle), size=10, color=FAINT, parse_math=False)
+    figure = Figure(figsize=(WIDTH, height), dpi=DPI)
+    line = TITLE_LINE / height
+    figure.set_layout_engine("constrained", rect=(0.005, 0, 0.99, 1 - 2.6 * line))
+    figure.text(0.01, 1 - line, printable(title), size=14, weight="bold", color=INK, parse_math=False)
+    figure.text(0.01, 1 - 2 * line, printable(subtitle), size=10, color=FAINT, parse_math=False)
     return figure
 
 

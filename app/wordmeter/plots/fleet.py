@@ -58,8 +58,7 @@ def plot_atypical(collection: Collection, days: Sequence[ScoredDay]) -> Figure:
 def _panels(collection: Collection, count: int, title: str, subtitle: str) -> tuple[Figure, list[Axes]]:
     n_columns = count if count < 4 else 2 if count == 4 else 3
     n_rows, timeline = math.ceil(count / n_columns), collection.model.timeline_
-    figure = new_figure(title, subtitle)
-    figure.set_figheight(TITLE_HEIGHT + PANEL_HEIGHT * n_rows)
+    figure = new_figure(title, subtitle, TITLE_HEIGHT + PANEL_HEIGHT * n_rows)
     figure.get_layout_engine().set(hspace=0.08)  # type: ignore[union-attr, call-arg]
     panels = [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(count)]
     start, end = timeline.start, timeline.end + timeline.step

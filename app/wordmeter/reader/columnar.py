@@ -100,7 +100,8 @@ def _batches(file: pa.NativeFile, source: Source, names: Sequence[str] | None) -
 def _table(schema: pa.Schema, batches: Callable[..., Iterable[pa.RecordBatch]], options: ReadOptions) -> Table | Batch:
     if values := series_column(schema):
         table = pa.Table.from_batches(list(batches()), schema)
-        return from_table(table.rename_columns(_usual_names(schema.names, values, options)), options.timezone)
+        renamed = table.rename_columns(_usual_names(schema.names, values, options))
+        return from_table(renamed.replace_schema_metadata(schema.metadata), options.timezone)
     stored = stored_names(schema)
 
     def chunks(names: Sequence[str]) -> Iterator[pl.DataFrame]:

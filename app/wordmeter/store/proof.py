@@ -8,9 +8,9 @@ import numpy as np
 from wordmeter.errors import DamagedError, InputError
 from wordmeter.estimator import Model
 from wordmeter.hcw import HCW
+from wordmeter.model_file import check_seal, load_model
 from wordmeter.series import Batch
 from wordmeter.series.batch import to_dates
-from wordmeter.store.model_file import check_seal, load_model
 
 # A sound model takes a few seconds, most of them to start Python.
 PATIENCE_SECONDS = 120
@@ -38,7 +38,7 @@ def try_out(model: Model) -> None:
     """Describe a model, and have it answer for random series of the shape that it was learned on."""
     model.checked_params()
     model.describe().model_dump_json()
-    timeline = model.preparer_.timeline if isinstance(model, HCW) else model.timeline_
+    timeline = model.timeline_
     times = timeline.shared if len(timeline.shared) else timeline.start + timeline.step * np.arange(timeline.longest)
     times = times[times <= timeline.end]
     stamps = None if timeline.clock == "index" else [to_dates(times) if timeline.clock == "date" else times] * N_SERIES

@@ -8,11 +8,11 @@ from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
 from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError
+from wordmeter.model_file import load_model
 from wordmeter.store.database import Database, Page
 from wordmeter.store.files import Files
 from wordmeter.store.jobs import Lease
-from wordmeter.store.model_file import load_model
-from wordmeter.store.tables import AliasRow, ModelRow, VersionRow
+from wordmeter.store.tables import AliasRow, CollectionRow, ModelRow, VersionRow
 
 if TYPE_CHECKING:
     from wordmeter.estimator import Model
@@ -126,9 +126,10 @@ class Registry:
             for version in doomed:
                 if version.aliases:
                     raise ConflictError(
-                        f"{name}@{version.version} is in use as {', '.join(version.aliases)}. "
-                        "Move or delete its aliases first."
+                        f"{version.ref} is in use as {', '.join(version.aliases)}. Move or delete its aliases first."
                     )
+                if user := session.scalar(select(CollectionRow.id).filter_by(model=name, version=version.version)):
+                    raise ConflictError(f"{version.ref} is in use by the collection {user}. Delete that first.")
                 session.delete(version)
                 self._files.discard(session, version.file)
         self._files.sweep()

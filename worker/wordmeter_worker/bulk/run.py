@@ -10,11 +10,11 @@ import polars as pl
 import pyarrow as pa
 
 from wordmeter.errors import InputError
+from wordmeter.model_file import load_model
 from wordmeter.reader.cells import listed
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.table import NoReadingsError
-from wordmeter.store.model_file import load_model
 from wordmeter_worker.bulk.answers import answers, schema_of
 from wordmeter_worker.bulk.cluster import Cluster, Progress, connect
 from wordmeter_worker.bulk.folder import FILE, Folder

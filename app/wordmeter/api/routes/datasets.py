@@ -7,7 +7,7 @@ from pydantic import Field
 
 from wordmeter.api.access import ANY_KEY, READ, WRITE
 from wordmeter.api.bodies import DatasetBody, DatasetOptions
-from wordmeter.api.explorer import Id, Name, NumberPaged, Paged, takes
+from wordmeter.api.explorer import DemoId, Id, NumberPaged, Paged, takes
 from wordmeter.api.intake import Intake, Received
 from wordmeter.api.records import Listing, Record, Utc, as_json
 from wordmeter.api.service import Served
@@ -114,13 +114,13 @@ def list_datasets(page: Paged, service: Served) -> Listing[Dataset]:
 
 
 @router.get("/datasets/{id}", dependencies=ANY_KEY)
-def get_dataset(id: Name, service: Served) -> Dataset:
+def get_dataset(id: DemoId, service: Served) -> Dataset:
     """Describe a data set."""
     return Dataset.model_validate(service.store.datasets.get(id))
 
 
 @router.get("/datasets/{id}/series", dependencies=READ, response_model=Listing[Series])
-async def list_series(id: Name, page: NumberPaged, service: Served) -> Response:
+async def list_series(id: DemoId, page: NumberPaged, service: Served) -> Response:
     """List a data set's series, in the order that they were stored."""
 
     def work() -> Response:

@@ -12,12 +12,11 @@ from wordmeter.analysis.segments import Segment
 from wordmeter.api.access import READ
 from wordmeter.api.bodies import Integer, Many, SeriesBody, Text, WordList, WordsBody, validated
 from wordmeter.api.downloads import TABLES, Formatted, download
-from wordmeter.api.explorer import BINARY, CollectionId, NumberedPaging, example, takes
+from wordmeter.api.drawing import PICTURES, PictureOptions, draw
+from wordmeter.api.explorer import CollectionId, NumberedPaging, example, takes
 from wordmeter.api.gate import DEFAULT_BODY_BYTES
 from wordmeter.api.intake import JSON, Intake, Received
 from wordmeter.api.records import Listing, as_json
-from wordmeter.api.routes.pictures import MEDIA_TYPES, PictureOptions
-from wordmeter.api.routes.pictures import _draw as draw
 from wordmeter.api.routes.words import ONE_DAY
 from wordmeter.api.service import Served
 from wordmeter.errors import TooLargeError
@@ -25,10 +24,6 @@ from wordmeter.meaning import Described
 
 router = APIRouter(prefix="/v1/collections/{id}", tags=["Similar days, atypical days and segments"], dependencies=READ)
 
-PICTURES: dict[str, Any] = {
-    "response_class": Response,
-    "responses": {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}},
-}
 LOOKS_UP, HAS_SERIES = re.compile(rb'\s*\{.*?"(words|ids)"\s*:', re.DOTALL), re.compile(rb'"series"\s*:')
 MAX_CURVE_VALUES = 5_000_000
 
@@ -102,9 +97,9 @@ class TypicalCurves(OverSlots):
 
 SEARCH_INTAKE, SCORE_INTAKE = Intake(Search, SearchBySeries), Intake(Scoring, ScoreBody)
 SEARCHES = takes(SEARCH_INTAKE, ONE_DAY | {"k": 3})
-_json = SEARCHES["requestBody"]["content"][JSON]
-_json["schema"] = {"anyOf": [_json["schema"], SearchByName.model_json_schema()]}
-_json["examples"] |= {
+JSON_SEARCHES = SEARCHES["requestBody"]["content"][JSON]
+JSON_SEARCHES["schema"] = {"anyOf": [JSON_SEARCHES["schema"], SearchByName.model_json_schema()]}
+JSON_SEARCHES["examples"] |= {
     "word": {"summary": "A word", "value": {"words": ["abaaba"], "k": 3}},
     "day": {"summary": "A stored day", "value": {"ids": ["synthetic-000/2025-01-06"], "since": "2025-01-20"}},
 }
@@ -125,6 +120,7 @@ async def similar_days(id: CollectionId, request: Request, service: Served) -> R
     def search(**question: Any) -> Response:
         return as_json(Neighbours(neighbours=collection.similar(**question)))
 
+    # Only a body with series may be large, or other than JSON.
     if 0 < int(request.headers.get("content-length", 0)) <= DEFAULT_BODY_BYTES:
         raw = await request.body()
         if LOOKS_UP.match(raw) and not HAS_SERIES.search(raw):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, create_model
 
 from wordmeter.analysis.evaluation import split
 from wordmeter.api.access import ANY_KEY, WRITE
-from wordmeter.api.explorer import Id, Name, Paging, example
+from wordmeter.api.explorer import DemoId, Id, Name, Paging, example
 from wordmeter.api.records import Listing
 from wordmeter.api.service import Served
 from wordmeter.api.submission import Job, OnDataset, Submit, shown
@@ -75,7 +75,7 @@ def list_jobs(page: Annotated[JobPaging, Query()], service: Served) -> Listing[J
 
 
 @router.get("/jobs/{id}", dependencies=ANY_KEY)
-def get_job(id: Name, service: Served) -> Job:
+def get_job(id: DemoId, service: Served) -> Job:
     """Show a job's status and progress, and then its result or its error."""
     return shown(service.store, [service.store.jobs.get(id)])[0]
 

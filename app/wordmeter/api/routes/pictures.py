@@ -1,18 +1,15 @@
 """Routes that draw."""
 
-import threading
 from contextlib import suppress
-from importlib import import_module
-from importlib.util import find_spec
-from types import ModuleType
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from wordmeter.api.access import USE
-from wordmeter.api.bodies import SeriesBody, Strict, Text
-from wordmeter.api.explorer import BINARY, ClassifierRef, Ref, example, takes
+from wordmeter.api.bodies import SeriesBody, Text
+from wordmeter.api.drawing import PICTURES, PictureOptions, draw, drawing
+from wordmeter.api.explorer import ClassifierRef, Ref, example, takes
 from wordmeter.api.intake import Intake, Received
 from wordmeter.api.routes.words import ONE_DAY
 from wordmeter.api.service import Loaded, Served
@@ -22,24 +19,7 @@ from wordmeter.series import Batch
 from wordmeter.store import Store
 from wordmeter.word_model import WordModel
 
-MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
-IMAGE: dict[int | str, dict[str, Any]] = {200: {"content": dict.fromkeys(sorted(MEDIA_TYPES.values()), BINARY)}}
-
-router = APIRouter(
-    prefix="/v1/models/{ref}",
-    tags=["Pictures"],
-    dependencies=USE,
-    default_response_class=Response,
-)
-
-# matplotlib shares its fonts between figures, and is not safe in two threads at once.
-_drawing = threading.Lock()
-
-
-class PictureOptions(Strict):
-    """The kind of image."""
-
-    format: Literal["svg", "png"] = "svg"
+router = APIRouter(prefix="/v1/models/{ref}", tags=["Pictures"], dependencies=USE)
 
 
 class WordPictureOptions(PictureOptions):
@@ -55,19 +35,6 @@ class PictureBody(WordPictureOptions, SeriesBody):
 
 INTAKE = Intake(WordPictureOptions, PictureBody)
 Formatted = Annotated[PictureOptions, Query()]
-
-
-def _with_matplotlib(module: str) -> ModuleType:
-    if not find_spec("matplotlib"):
-        raise NotFoundError("This server cannot draw. Install wordmeter with the `plots` extra.")
-    return import_module(module)
-
-
-def _draw(options: PictureOptions, picture: str, *subjects: Any) -> Response:
-    with _drawing:
-        plots = _with_matplotlib("wordmeter.plots")
-        image = plots.render(getattr(plots, f"plot_{picture}")(*subjects), options.format)
-    return Response(image, media_type=MEDIA_TYPES[options.format])
 
 
 def _pick(received: Received[WordPictureOptions]) -> tuple[Batch, PictureOptions]:
@@ -91,9 +58,8 @@ def _report(loaded: Loaded, store: Store) -> Response:
     }
     with suppress(NotFoundError):
         facts["Its name"] = row.dataset and store.datasets.get(row.dataset).name
-    with _drawing:
-        html_report = _with_matplotlib("wordmeter.plots.report").html_report
-        return HTMLResponse(html_report(loaded.model, f"{row.model}@{row.version}", facts))
+    with drawing("wordmeter.plots.report") as report:
+        return HTMLResponse(report.html_report(loaded.model, row.ref, facts))
 
 
 @router.get("/report", response_class=HTMLResponse)
@@ -102,31 +68,31 @@ async def get_report(ref: Ref, service: Served) -> Response:
     return await service.heavy(_report, await service.load(ref), service.store)
 
 
-@router.get("/plot", responses=IMAGE)
+@router.get("/plot", **PICTURES)
 async def plot_model(ref: Ref, options: Formatted, service: Served) -> Response:
     """Draw a whole model: every letter of every position, or a classifier's confusion matrix."""
     model = (await service.load(ref)).model
-    return await service.heavy(_draw, options, "confusion" if isinstance(model, HCW) else "model", model)
+    return await service.heavy(draw, options, "confusion" if isinstance(model, HCW) else "model", model)
 
 
-@router.get("/positions/{position}/plot", responses=IMAGE)
+@router.get("/positions/{position}/plot", **PICTURES)
 async def plot_alphabet(
     ref: Ref, position: Annotated[int, Path(ge=0, openapi_examples=example(0))], options: Formatted, service: Served
 ) -> Response:
     """Draw the letters of one position, counted from 0."""
     model = (await service.load(ref)).as_a(WordModel, "make words")
-    return await service.heavy(_draw, options, "alphabet", model, position)
+    return await service.heavy(draw, options, "alphabet", model, position)
 
 
-@router.post("/plot", responses=IMAGE, openapi_extra=takes(INTAKE, ONE_DAY | {"format": "png"}))
+@router.post("/plot", openapi_extra=takes(INTAKE, ONE_DAY | {"format": "png"}), **PICTURES)
 async def plot_word(ref: Ref, request: Request, service: Served) -> Response:
     """Draw one series over its word."""
     model = (await service.load(ref)).as_a(WordModel, "make words")
     batch, options = await INTAKE.answer(request, _pick, timezone=model.domain_.timezone)
-    return await service.heavy(_draw, options, "word", model, batch)
+    return await service.heavy(draw, options, "word", model, batch)
 
 
-@router.get("/plots/{picture}", responses=IMAGE)
+@router.get("/plots/{picture}", **PICTURES)
 async def plot_validation(
     ref: ClassifierRef,
     picture: Annotated[Literal["confusion", "roc", "training"], Path(openapi_examples=example("confusion"))],
@@ -134,4 +100,4 @@ async def plot_validation(
     service: Served,
 ) -> Response:
     """Draw a classifier's confusion matrix, its ROC curves, or its loss and accuracy while it trained."""
-    return await service.heavy(_draw, options, picture, (await service.load(ref)).as_a(HCW, "classify"))
+    return await service.heavy(draw, options, picture, (await service.load(ref)).as_a(HCW, "classify"))
