@@ -18,7 +18,7 @@ from benchmarks import corpus
 from benchmarks.timing import arguments, cpu_seconds, header, row
 from tests.servers import Site, eventually, free_port
 from wordmeter import Client, load_model
-from wordmeter.api.arrow import ARROW, write_arrow
+from wordmeter.api.intake.arrow import ARROW, write_arrow
 
 JSON = "application/json"
 ROUNDS = 5

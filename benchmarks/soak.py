@@ -13,7 +13,7 @@ from benchmarks import corpus
 from benchmarks.service import as_arrow, as_json
 from benchmarks.timing import arguments, header, row
 from tests.servers import Site
-from wordmeter.api.arrow import ARROW
+from wordmeter.api.intake.arrow import ARROW
 
 SAMPLES = 10
 

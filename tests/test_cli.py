@@ -14,8 +14,8 @@ from click.testing import CliRunner
 from tests.servers import eventually, free_port
 from wordmeter import HCW, load_model, save_model, spreadsheet
 from wordmeter.cli import main
+from wordmeter.output.spreadsheet import write_csv
 from wordmeter.series.batch import to_dates
-from wordmeter.spreadsheet import write_csv
 from wordmeter.store import Store
 from wordmeter.synthetic import household_days
 

@@ -127,5 +127,9 @@ class Model(BaseEstimator, ABC):  # type: ignore[misc]
         """Learn from a 2-D array, a list of series or a batch."""
 
     @abstractmethod
+    def answer(self, batch: Batch) -> dict[str, Any]:
+        """Return arrays with an entry for each series of a batch that `accept` has returned. `words` are symbols."""
+
+    @abstractmethod
     def describe(self) -> BaseModel:
         """Say what the model's symbols or classes mean."""

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from wordmeter.errors import DamagedError
-from wordmeter.saving import save_whole
+from wordmeter.output.saving import save_whole
 
 if TYPE_CHECKING:
     from wordmeter.estimator import Model

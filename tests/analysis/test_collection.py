@@ -2,10 +2,11 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from wordmeter import SAX, SAXO, Batch, plots
+from wordmeter import SAX, SAXO, Batch, plots, read_series
 from wordmeter.analysis import Collection
 from wordmeter.errors import ConflictError, InputError, NotFoundError
 from wordmeter.synthetic import household_days
@@ -95,6 +96,42 @@ def test_a_day_that_arrives_in_two_halves_is_whole(model, fleet):
         replace(DAYS, values=np.where(half, X, np.nan).ravel()) for half in (np.arange(48) < 21, np.arange(48) >= 21)
     )
     assert Collection.of(model, mornings).add(evenings).rows.equals(fleet.rows)
+
+
+def test_without_readings_half_a_day_cannot_be_merged(model):
+    evenings = replace(DAYS, values=np.where(np.arange(48) >= 30, X, np.nan).ravel())
+    with pytest.raises(ConflictError, match="Send it whole"):
+        Collection.of(model, DAYS, readings=False).add(evenings)
+
+
+def test_a_day_is_one_whether_its_date_is_in_its_id_or_its_timestamps(model, fleet):
+    by_meter = replace(DAYS, ids=DAYS.groups)
+    assert len(fleet.add(by_meter)) == len(Collection.of(model, by_meter[[0, 0, 1, *range(2, 360)]])) == len(fleet)
+    with pytest.raises(InputError, match="repeat the id and date"):
+        Collection.of(model, Batch.of(X[:2], ids=["m/2025-01-01"] * 2))
+    stored = Collection.of(model, by_meter)
+    (day,) = stored.similar(X[15:16], 1)[0]
+    np.testing.assert_allclose(stored.in_context(day)[0], X[15], rtol=1e-6)
+
+
+def test_one_homes_file_never_overwrites_anothers(model):
+    times = np.datetime64("2025-03-01", "ms") + np.arange(48) * np.timedelta64(30, "m")
+    one, other = (pl.DataFrame({"time": times, "kwh": day}) for day in X[:2])
+    stored = Collection.of(model, read_series(one)).add(read_series(one))
+    with pytest.raises(ConflictError, match="meter_name"):
+        stored.add(read_series(other))
+    assert stored.add(read_series(other, meter_name="b/2")).words()["meter"].to_list() == ["meter", "b/2"]
+
+
+def test_days_in_another_unit_never_replace_stored_ones(fleet):
+    with pytest.raises(InputError, match="Check their unit"):
+        fleet.add(replace(DAYS, values=DAYS.values * 1000, unit=None))
+
+
+def test_new_days_are_each_others_past(model, fleet):
+    scored = Collection.of(model, DAYS[:22]).score(DAYS[22:40])
+    stored = {day.id: day.score for day in fleet.atypical(len(fleet))}
+    assert [day.score for day in scored] == pytest.approx([stored[day.id] for day in scored])
 
 
 def test_undated_series_are_never_overwritten(model):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wordmeter.api import bodies
-from wordmeter.api.lifting import lift_series
+from wordmeter.api.intake import bodies
+from wordmeter.api.intake.lifting import lift_series
 from wordmeter.errors import InputError
 
 numbers = st.floats() | st.integers(-(2**70), 2**70) | st.none()
@@ -17,9 +17,9 @@ odd_rows = st.lists(st.lists(st.integers(0, 9) | oddities, max_size=3) | odditie
 extras = {"ids": st.lists(st.sampled_from(["[", 'a"]', "é", 5]), max_size=3), "word_size": st.integers(0, 2) | oddities}
 
 
-def outcome(raw, simd_bytes):
+def outcome(raw, lifted_bytes):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bodies, "SIMD_BYTES", simd_bytes)
+        patch.setattr(bodies, "LIFTED_BYTES", lifted_bytes)
         try:
             body, batch = bodies.parse_json(raw, bodies.SaxBody, None)
         except InputError as error:
@@ -31,7 +31,7 @@ def outcome(raw, simd_bytes):
 @given(st.fixed_dictionaries({"series": rows | odd_rows | oddities}, optional=extras), st.sampled_from([None, 1]))
 def test_the_fast_path_reads_and_refuses_exactly_as_pydantic_does(body, indent):
     raw = json.dumps(body, indent=indent).encode()
-    np.testing.assert_equal(outcome(raw, simd_bytes=0), outcome(raw, simd_bytes=10**9))
+    np.testing.assert_equal(outcome(raw, lifted_bytes=0), outcome(raw, lifted_bytes=10**9))
 
 
 PIECES = [
@@ -61,7 +61,7 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=6))
 def test_the_fast_path_takes_no_broken_json(pieces):
     raw = f'{{"series": [[{"".join(pieces)}]]}}'.encode()
-    fast, slow = outcome(raw, simd_bytes=0), outcome(raw, simd_bytes=10**9)
+    fast, slow = outcome(raw, lifted_bytes=0), outcome(raw, lifted_bytes=10**9)
     # A refusal is a list, and a place in broken JSON may be given in the body without its series.
     np.testing.assert_equal(*(True if isinstance(own, list) else own for own in (fast, slow)))
 

@@ -93,6 +93,9 @@ def test_the_clients_page_runs_as_it_stands(demo, tmp_path):
     for language in ("sh", "python"):
         run_page("docs/client.md", language, demo, tmp_path)
     assert pl.read_csv(tmp_path / "words.csv").shape == (48, 2)
+    assert (
+        pl.read_parquet(tmp_path / "counts.parquet")["count"].sum() == demo.get("/v1/datasets/demo").json()["n_series"]
+    )
 
 
 def test_schemathesis_finds_no_crash_and_no_breach_of_the_schema(demo, tmp_path):

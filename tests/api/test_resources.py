@@ -165,6 +165,15 @@ def test_a_repeated_idempotency_key_gives_the_same_job(api, dataset, name):
     assert refusal(submit("saxo")).startswith("422 This Idempotency-Key was used")
 
 
+def test_a_classifiers_job_is_repeated_too(api, name):
+    body = {"kind": "hcw", "dataset": api.upload(X[:8], labels=[0, 1] * 4), "params": {"device": "cuda"}}
+    first, second = (
+        api.post(f"/v1/models/{name}/versions", json=body, headers={"Idempotency-Key": name}) for _ in "12"
+    )
+    assert first.json()["id"] == second.json()["id"]
+    assert api.post(f"/v1/jobs/{first.json()['id']}/cancel").is_success
+
+
 def test_a_damaged_model_file_is_named_and_harms_no_other_model(api, dataset, name):
     before = api.site.stored_files()
     api.train(name, dataset, "sax")

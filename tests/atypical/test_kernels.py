@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordmeter.atypical import fleet, past
-from wordmeter.atypical.traits import N_FRAMES, N_TRAITS, traits_of
+from wordmeter.words.scoring import fleet, past
+from wordmeter.words.scoring.traits import N_FRAMES, N_TRAITS, traits_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Mean of empty slice", "ignore:All-NaN")
 

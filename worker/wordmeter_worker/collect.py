@@ -5,13 +5,13 @@ from typing import cast
 
 import polars as pl
 
-from wordmeter.analysis.rows import KEY, fold, make_rows
+from wordmeter.analysis.rows import fold, rows_to_store
 from wordmeter.estimator import Progress
 from wordmeter.store import Store
 from wordmeter.store.collections import ChangedError
 from wordmeter.store.jobs import Lease
 from wordmeter.store.tables import CollectionRow
-from wordmeter.word_model import WordModel
+from wordmeter.words.model import WordModel
 
 # The rough shares of the time that have passed when the data set is loaded, and when it is encoded.
 LOADED, ENCODED = 0.2, 0.5
@@ -36,10 +36,9 @@ def _collect(store: Store, lease: Lease, progress: Progress) -> None:
     model, dataset = cast("WordModel", store.registry.load(version)), store.datasets.get(request["dataset"])
     batch = store.datasets.load(dataset.id)
     progress(LOADED)
-    tables = [make_rows(model, batch, row.n_added, row.readings)]
+    tables = [rows_to_store(model, batch, row.n_added, row.readings)]
     del batch
     progress(ENCODED)
-    if repeated := store.collections.holding(row, tables[0].select(KEY).to_arrow()):
-        rest, new = fold(model, pl.concat(map(pl.DataFrame, repeated.values())), tables[0])
-        tables = [rest, new] if len(rest) else [new]
+    if repeated := store.collections.holding(row, tables[0].select("id", "meter", "date").to_arrow()):
+        tables = list(fold(model, pl.concat(map(pl.DataFrame, repeated.values())), tables[0]))
     store.collections.add(row, dataset, [table.to_arrow() for table in tables], repeated, lease)

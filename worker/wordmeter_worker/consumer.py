@@ -66,9 +66,11 @@ class Consumer:
 
     def _step(self) -> None:
         job_id = self._store.queue.receive(self._queue)
+        # Sending again only when the queue is empty keeps copies from piling up in it. Files wait for the time
+        # between jobs, since slow storage must not cost a job its lease.
+        if self._sweep(resend=job_id is None):
+            self._store.files.sweep()
         if job_id is None:
-            # Sending again only when the queue is empty keeps copies from piling up in it.
-            self._sweep(resend=True)
             time.sleep(POLL_SECONDS)
         elif lease := self._store.jobs.claim(job_id):
             log.info("Job started", extra={"fields": {"job": job_id, "attempt": lease.job.attempt}})
@@ -108,9 +110,10 @@ class Consumer:
                 self._sweep(resend=False)
         return False
 
-    def _sweep(self, *, resend: bool) -> None:
-        if time.monotonic() - self._swept > SWEEP_SECONDS:
+    def _sweep(self, *, resend: bool) -> bool:
+        """Look after the jobs table if that is due, and return whether it was."""
+        if is_due := time.monotonic() - self._swept > SWEEP_SECONDS:
             self._swept = time.monotonic()
             self._store.jobs.announce(self._queue)
             self._store.jobs.sweep(self._queue, resend=resend)
-            self._store.files.sweep()
+        return is_due

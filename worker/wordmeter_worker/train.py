@@ -10,7 +10,7 @@ from wordmeter.model_file import dump_model, load_model
 from wordmeter.series import Batch
 from wordmeter.store import Store
 from wordmeter.store.jobs import Lease
-from wordmeter.word_model import WordModel
+from wordmeter.words.model import WordModel
 
 PROOF_SERIES = 50
 
@@ -34,10 +34,6 @@ def update(store: Store, lease: Lease, progress: Progress) -> None:
 
 def _register(store: Store, lease: Lease, name: str, model: Model, batch: Batch) -> None:
     """Prove that the stored bytes give the same answers, and register them."""
-    content, proof = dump_model(model), batch[:PROOF_SERIES]
-    np.testing.assert_array_equal(_answers(load_model(content), proof), _answers(model, proof))
+    content, proof = dump_model(model), model.accept(batch[:PROOF_SERIES])
+    np.testing.assert_equal(load_model(content).answer(proof), model.answer(proof))
     store.registry.register(name, model, content, lease.job.request["dataset"], lease)
-
-
-def _answers(model: Model, batch: Batch) -> object:
-    return model.predict_proba(batch) if hasattr(model, "predict_proba") else model.transform(batch)

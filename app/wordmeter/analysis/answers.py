@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wordmeter.analysis.atypical import Reason
 from wordmeter.kernels import Floats
-from wordmeter.meaning import Described
+from wordmeter.schema import Described
 
 
 class Day(Described):

@@ -5,14 +5,14 @@ from typing import Literal, get_args
 import numpy as np
 
 from wordmeter.analysis.days import Days
-from wordmeter.atypical.blame import Stretch, stretches
-from wordmeter.atypical.fleet import Baseline, parts_of, squared_scores
-from wordmeter.atypical.past import Ledger, against_past, usual_traits
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Table
-from wordmeter.meaning import Described
+from wordmeter.schema import Described
 from wordmeter.series.timeline import Timeline
-from wordmeter.word_model import WordModel
+from wordmeter.words.model import WordModel
+from wordmeter.words.scoring.blame import Stretch, stretches
+from wordmeter.words.scoring.fleet import Baseline, parts_of, squared_scores
+from wordmeter.words.scoring.past import Ledger, against_past, usual_traits
 
 Against = Literal["fleet", "meter", "both"]
 
@@ -104,7 +104,7 @@ def _ledgers(model: WordModel, traits: Table, days: Days, history: Days | None) 
         return ledger, ledger
     concerned = np.isin(history.meters, days.meters)
     if not concerned.all():
-        history = Days._make(column[concerned] for column in history)
+        history = history.take(concerned)
     return ledger, Ledger.of(_traits(model, history, "meter"), history.meters, history.starts)
 
 

@@ -1,7 +1,7 @@
 """A fleet's days as words, and the questions that they answer."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,12 +10,22 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
-from wordmeter.analysis.answers import Curves, Neighbour, ScoredDay, Summary
+from wordmeter.analysis.answers import Curves, Day, Neighbour, ScoredDay, Summary
 from wordmeter.analysis.atypical import Against, atypical_scores, responsible
 from wordmeter.analysis.days import Days
 from wordmeter.analysis.profiles import letter_curves, profiles, sample_of
-from wordmeter.analysis.questions import MAX_RANKED, Among, Likeness, Members, Ranking, Scoring, Search, Segmenting
-from wordmeter.analysis.rows import NAME, fold, make_rows, symbols_in, values_in
+from wordmeter.analysis.questions import (
+    MAX_RANKED,
+    Among,
+    Likeness,
+    Members,
+    Ranking,
+    Scoring,
+    Search,
+    Segmenting,
+    listed,
+)
+from wordmeter.analysis.rows import NAME, fold, make_rows, rows_to_store, symbols_in, values_in, without_days
 from wordmeter.analysis.segments import Segment, Segmentation, segment
 from wordmeter.analysis.similar import Index, Mask, Nearest, nearest_words
 from wordmeter.errors import InputError, NotFoundError, TooLargeError
@@ -25,8 +35,8 @@ from wordmeter.series.batch import SECONDS_PER_DAY
 from wordmeter.series.ids import without_meter
 from wordmeter.series.moments import standardized
 from wordmeter.series.units import ENERGY_UNITS
-from wordmeter.word_model import WordModel
-from wordmeter.words import GAP, WordsLike, to_symbols
+from wordmeter.words.letters import GAP, WordsLike, to_symbols
+from wordmeter.words.model import WordModel
 
 SHOWN = (NAME, "meter", "date", "word")
 NEIGHBOURS = TypeAdapter(list[Neighbour])
@@ -49,7 +59,9 @@ class Collection:
     @classmethod
     def of(cls, model: WordModel, X: SeriesLike, *, readings: bool = True) -> Self:
         """Encode series. Without `readings` only the words are kept, which is enough to compare and count words."""
-        return cls(model, make_rows(model, X, readings=readings))
+        if not isinstance(model, WordModel):
+            raise InputError(f"A collection needs a model that makes words, not {type(model).__name__}.")
+        return cls(model, rows_to_store(model, X, readings=readings))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -67,12 +79,12 @@ class Collection:
     def add(self, X: SeriesLike) -> Self:
         """Return the collection with more days. A day that is there already takes the new readings."""
         following = self.rows.select((pl.col("number").max() + 1).fill_null(0)).item()
-        new = make_rows(self.model, X, max(following, len(self)), self._has_readings)
+        new = rows_to_store(self.model, X, max(following, len(self)), self._has_readings)
         return type(self)(self.model, pl.concat(fold(self.model, self.rows, new)))
 
-    def without(self, meter: str) -> Self:
+    def without(self, meter: str | int) -> Self:
         """Return the collection without a meter's days."""
-        return type(self)(self.model, pl.DataFrame(without_meter(self.rows.to_arrow(), meter)))
+        return type(self)(self.model, pl.DataFrame(without_meter(self.rows.to_arrow(), str(meter))))
 
     def words(self, **among: Any) -> pl.DataFrame:
         """Return each day's id, meter, date and word."""
@@ -102,9 +114,9 @@ class Collection:
         errors: dict[str, Any] = dict.fromkeys(("error", "deviation", "within_band"))
         if self._has_readings:
             sample = sample_of(np.arange(len(self)), ERROR_SAMPLE)
-            values, curves = np.ma.masked_invalid(self.days.values[sample].astype(float)), self._symbols[sample]
+            values = np.ma.masked_invalid(self.days.values[sample].astype(float))
             if values.count():
-                typical, low, high = self.decode(curves)
+                typical, low, high = self.decode(self._symbols[sample])
                 errors["error"] = np.sqrt(np.ma.masked_invalid(np.square(values - typical)).mean())
                 errors["deviation"] = np.sqrt(np.square(values - values.mean(axis=0)).mean())
                 errors["within_band"] = ((low <= values) & (values <= high)).mean()
@@ -116,7 +128,7 @@ class Collection:
         k: int = 10,
         *,
         words: WordsLike | None = None,
-        ids: Sequence[str | int] | None = None,
+        ids: Iterable[str | int] | int | None = None,
         **options: Any,
     ) -> list[list[Neighbour]]:
         """Return the `k` nearest days to each of some series, words, or stored days.
@@ -155,15 +167,16 @@ class Collection:
         if skip + limit < len(rows):
             rows = rows[scores[rows] >= -np.partition(-scores[rows], skip + limit - 1)[skip + limit - 1]]
         rows = rows[np.argsort(-scores[rows], kind="stable")][skip : skip + limit]
-        return self._explained(self._shown[rows], _take(self.days, rows), scores[rows], against)
+        return self._explained(rows, scores[rows], against)
 
     def score(self, X: SeriesLike, against: Against = "both") -> list[ScoredDay]:
         """Score new series as if they were stored. Their ids or groups name their meters."""
-        against, rows = Scoring.checked(against=against).against, make_rows(self.model, X)
-        meters = rows.select("meter").join(self._meters, "meter", "left", maintain_order="left")["code"].fill_null(-1)
-        days = Days(values_in(rows), symbols_in(self.model, rows), meters.to_numpy(), _starts(rows))
-        scores = atypical_scores(self.model, days, against, self._history(days))
-        return self._explained(rows.select(SHOWN), days, scores, against)
+        against, new = Scoring.checked(against=against).against, make_rows(self.model, X)
+        codes = self._meters.join(new, "meter", "semi")["code"].to_numpy()
+        past = self.rows[np.flatnonzero(np.isin(self.days.meters, codes))]
+        together = type(self)(self.model, pl.concat([without_days(past, new), new]))
+        rows = np.arange(len(together) - len(new), len(together))
+        return together._explained(rows, atypical_scores(self.model, together.days, against)[rows], against)
 
     def segments(self, n: int = 6, of: Members = "days", by: Likeness = "size") -> list[Segment]:
         """Cluster the days, or the meters: by how much they use and when, or by `shape` alone."""
@@ -174,9 +187,9 @@ class Collection:
         days = self._shown.with_columns(segment=pl.Series(self._segment(n, of, by).labels).replace(-1, None))
         return days if of == "days" else days.select("meter", "segment").unique("meter", maintain_order=True)
 
-    def find(self, ids: Sequence[str | int]) -> Ints:
+    def find(self, ids: Iterable[str | int] | int) -> Ints:
         """Return the rows of stored days."""
-        names = [str(id) for id in ids]
+        names = [str(id) for id in listed(ids)]
         if not names:
             raise InputError("There are no ids. Give at least one.")
         matches = self._shown.select("id").with_row_index().filter(pl.col("id").is_in(names))
@@ -188,9 +201,12 @@ class Collection:
             raise NotFoundError(f"The collection has no series {name:.60}.")
         return np.array([rows[name] for name in names])
 
-    def in_context(self, id: str) -> tuple[Floats, Curves]:
+    def in_context(self, day: Day) -> tuple[Floats, Curves]:
         """Return a stored day's readings, and the profile of its meter's other days, or of the fleet if it has none."""
-        row, days = self._shown["id"].index_of(id) or 0, self.days
+        is_it = (pl.col("id") == day.id) & pl.col("date").eq_missing(day.date) & (pl.col("word") == day.word)
+        if (row := self._shown.select(is_it.arg_true().first()).item()) is None:
+            raise NotFoundError(f"The collection has no series {day.id:.60}.")
+        days = self.days
         others = np.flatnonzero((days.meters == days.meters[row]) & (np.arange(len(self)) != row))
         values = days.values[others] if len(others) else sample_of(days.values)
         return days.values[row].astype(float), Curves(*profiles(values, np.zeros(len(values), int), 1)[:, 0])
@@ -266,15 +282,12 @@ class Collection:
             tests.append(dates.is_between(first, last).fill_null(False).to_numpy())
         return np.logical_and.reduce(tests) if tests else None
 
-    def _history(self, days: Days) -> Days:
-        return _take(self.days, np.isin(self.days.meters, days.meters))
-
-    def _explained(self, shown: pl.DataFrame, days: Days, scores: Floats, against: Against) -> list[ScoredDay]:
+    def _explained(self, rows: Ints, scores: Floats, against: Against) -> list[ScoredDay]:
         highest = np.argsort(-scores, kind="stable")[:MAX_RANKED]
-        some = _take(days, highest)
-        reasons = dict(zip(highest.tolist(), responsible(self.model, some, against, self._history(some)), strict=True))
-        rows = shown.with_columns(score=pl.Series(scores, nan_to_null=True)).to_dicts()
-        return [ScoredDay(**fields, reasons=reasons.get(row)) for row, fields in enumerate(rows)]
+        spans = responsible(self.model, self.days.take(rows[highest]), against, self.days)
+        reasons = dict(zip(highest.tolist(), spans, strict=True))
+        shown = self._shown[rows].with_columns(score=pl.Series(scores, nan_to_null=True)).to_dicts()
+        return [ScoredDay(**fields, reasons=reasons.get(place)) for place, fields in enumerate(shown)]
 
     def _segment(self, n: int, of: Members, by: Likeness) -> Segmentation:
         Segmenting.checked(n=n, of=of, by=by)
@@ -285,10 +298,6 @@ class Collection:
             # Only the last is kept, for its plot and its members.
             self._segmented = {(n, of, by): result}
         return result
-
-
-def _take(days: Days, rows: Ints | Mask) -> Days:
-    return Days(days.values[rows], days.symbols[rows], days.meters[rows], days.starts[rows])
 
 
 def _starts(rows: pl.DataFrame) -> Floats:

@@ -18,3 +18,7 @@ class Days(NamedTuple):
     """Each series' meter, numbered from 0. A series with no meter has a number to itself."""
     starts: Floats
     """Each series' first midnight, in seconds since 1970 on the local clock. NaN where it has no date."""
+
+    def take(self, rows: NDArray[np.integer | np.bool_]) -> "Days":
+        """Return some of the series."""
+        return Days(self.values[rows], self.symbols[rows], self.meters[rows], self.starts[rows])

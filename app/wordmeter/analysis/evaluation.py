@@ -12,11 +12,11 @@ from sklearn.naive_bayes import CategoricalNB
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, on_one_step, unwatched
 from wordmeter.kernels import Floats, Ints, Symbols
-from wordmeter.meaning import Described
 from wordmeter.sax import SAX
 from wordmeter.saxo import SAXO, Hybrid
+from wordmeter.schema import Described
 from wordmeter.series import Batch, SeriesLike
-from wordmeter.words import GAP
+from wordmeter.words.letters import GAP
 
 TEST_SHARE = 0.3
 BASELINE_BINS = 10

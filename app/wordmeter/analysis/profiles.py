@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from wordmeter.analysis.days import Days
 from wordmeter.kernels import Floats, Ints, Table, frozen, kernel
-from wordmeter.word_model import WordModel
-from wordmeter.words import GAP
+from wordmeter.words.letters import GAP
+from wordmeter.words.model import WordModel
+from wordmeter.words.sketch import BAND
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 # A decile of this many series is off by about half a percentile.
 SAMPLE_SERIES = 4000
-BAND = (0.1, 0.9)
 
 
 def sample_of(rows: NDArray[Scalar], size: int = SAMPLE_SERIES) -> NDArray[Scalar]:

@@ -3,11 +3,12 @@
 import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationError
+import numpy as np
+from pydantic import Field, ValidationError
 
 from wordmeter.analysis.atypical import Against
 from wordmeter.errors import InputError, summarize
-from wordmeter.meaning import Described
+from wordmeter.schema import Strict
 
 Members = Literal["days", "meters"]
 Likeness = Literal["size", "shape"]
@@ -15,16 +16,25 @@ Likeness = Literal["size", "shape"]
 MAX_NEIGHBOURS, MAX_RANKED, MAX_SEGMENTS = 1000, 1000, 50
 
 
-class Question(Described):
-    """An unknown field is refused, so that a typo never passes as a default."""
+def listed(given: Any) -> Any:
+    """Return one name, or any kind of collection of them, as a list."""
+    return (
+        [given]
+        if isinstance(given, str | int)
+        else [own.item() if isinstance(own, np.generic) else own for own in given]
+    )
 
-    model_config = ConfigDict(extra="forbid")
+
+class Question(Strict):
+    """Options that can be checked outside a request too."""
 
     @classmethod
     def checked(cls, **given: Any) -> Self:
         """Return the question, or say what is wrong with it."""
         try:
-            return cls(**given)
+            return cls(
+                **{name: listed(own) if name == "meters" and own is not None else own for name, own in given.items()}
+            )
         except ValidationError as error:
             raise InputError(summarize(error.errors())) from None
 

@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wordmeter.errors import ConflictError
+from wordmeter.errors import ConflictError, InputError
 from wordmeter.kernels import Symbols, Table
 from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import SECONDS_PER_DAY, as_batch
-from wordmeter.series.ids import DATE_IN_ID
-from wordmeter.word_columns import symbols_of, word_column
-from wordmeter.word_model import WordModel
-from wordmeter.words import GAP
+from wordmeter.series.ids import DATE_IN_ID, ONLY_METER
+from wordmeter.words.columns import symbols_of, word_column
+from wordmeter.words.letters import GAP
+from wordmeter.words.model import WordModel
 
-# A row has its names and its scores. A reading takes four bytes, and one more in its fine word.
-ROW_BYTES, READING_BYTES = 150, 5
-KEY = ("id", "date")
+# A row has its names and its scores. A reading takes four bytes, one in its fine word, and four if it is normalised.
+ROW_BYTES, READING_BYTES, NORMALISED_BYTES = 150, 5, 4
+# Fewer series than this may well be outliers, all of them.
+FEWEST_TO_JUDGE = 3
+DAY = pl.when(pl.col("id").str.contains(DATE_IN_ID)).then("id").otherwise(pl.format("{}/{}", "id", "date")).alias("day")
+"""What tells that two rows are the same day. It is null without an id or a date."""
 NAME = pl.coalesce("id", pl.col("number").cast(pl.String)).alias("id")
 """What a row is called: its id, or else its number."""
 
@@ -47,7 +50,8 @@ def memory_needed(model: WordModel, n_rows: int, readings: bool) -> int:
     """Return about how many bytes a collection takes once it has been searched and scored."""
     timeline = model.timeline_
     n_slots = len(timeline.shared) or round((timeline.end - timeline.start) / timeline.step) + 1
-    return n_rows * (ROW_BYTES + 2 * len(model.alphabet_sizes_) + readings * READING_BYTES * n_slots)
+    per_reading = READING_BYTES + NORMALISED_BYTES * (model.normalizer_.mode == "series")
+    return n_rows * (ROW_BYTES + 2 * len(model.alphabet_sizes_) + readings * per_reading * n_slots)
 
 
 def symbols_in(model: WordModel, rows: pl.DataFrame) -> Symbols:
@@ -60,6 +64,21 @@ def values_in(rows: pl.DataFrame) -> Table:
     return np.ascontiguousarray(rows["values"].to_numpy())
 
 
+def rows_to_store(model: WordModel, X: SeriesLike, first_number: int = 0, readings: bool = True) -> pl.DataFrame:
+    """Return `make_rows`, once they are known to be in the model's unit and to give each day once."""
+    given = as_batch(X)
+    if len(given) >= FEWEST_TO_JUDGE:
+        model.require_in_range(model.accept(replace(given, ids=None)))
+    rows = make_rows(model, given, first_number, readings)
+    if (repeated := rows.select(DAY.is_duplicated() & DAY.is_not_null()).to_series()).any():
+        rows = rows.filter(~repeated | pl.struct(DAY, *rows.select("^word|values$").columns).is_first_distinct())
+        if n_days := rows.select(DAY.drop_nulls().len() - DAY.drop_nulls().n_unique()).item():
+            raise InputError(
+                f"{n_days:,} series repeat the id and date of another, with other readings. Send each once."
+            )
+    return rows
+
+
 def fold(model: WordModel, old: pl.DataFrame, new: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the old rows that no new row repeats, and the new rows, whose gaps are filled from those that they do."""
     undated = [rows.filter(pl.col("date").is_null()) for rows in (new, old)]
@@ -68,26 +87,41 @@ def fold(model: WordModel, old: pl.DataFrame, new: pl.DataFrame) -> tuple[pl.Dat
             f"{n_clashes:,} of the series have the id of a stored one and no date, so nothing tells a correction "
             "from a new day. Send timestamps, or ids of the form <meter>/<YYYY-MM-DD>."
         )
-    before = old.join(new, KEY, "semi").unique(KEY, keep="last")
-    if before.is_empty():
+    again = new.join(old, DAY, "semi", maintain_order="left")
+    if again.is_empty():
         return old, new
-    again = new.join(before, KEY, "semi", maintain_order="left")
-    merged = _merge(model, again.select(KEY).join(before, KEY, maintain_order="left"), again)
-    return old.join(new, KEY, "anti", maintain_order="left"), pl.concat([merged, new.join(before, KEY, "anti")])
+    before = again.select(DAY).join(old.with_columns(DAY), "day", maintain_order="left")
+    merged = _merge(model, before, again)
+    return without_days(old, new), pl.concat([merged, without_days(new, again)])
+
+
+def without_days(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """Drop the rows that have the id and date of one of the others."""
+    return rows.join(others, DAY, "anti", maintain_order="left")
 
 
 def _merge(model: WordModel, old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    symbols = symbols_in(model, new)
-    if "values" not in new.columns:
-        symbols = np.where(symbols == GAP, symbols_in(model, old), symbols)
-    else:
+    has_readings, symbols = "values" in new.columns, symbols_in(model, new)
+    if has_readings:
         values, earlier = values_in(new), values_in(old)
-        restored = np.isnan(values) & ~np.isnan(earlier)
-        values = np.where(restored, earlier, values)
-        if (changed := restored.any(axis=1)).any():
-            symbols[changed] = model.transform(model.timeline_.series(values[changed]))
-        new = new.with_columns(values=values)
-    return new.with_columns(word=pl.Series(word_column(symbols)))
+    else:
+        values, earlier = (np.where(own == GAP, np.nan, own) for own in (symbols, symbols_in(model, old)))
+    if (np.abs(values - earlier) > 0)[new["meter"].eq_missing(ONLY_METER).to_numpy()].any():
+        raise ConflictError(
+            "These readings name no meter, and differ from stored ones of the same dates that name none either. "
+            "If they are another home's, read them with `meter_name`. To correct the stored ones, first erase the "
+            f"meter `{ONLY_METER}`."
+        )
+    restored = np.isnan(values) & ~np.isnan(earlier)
+    if not (changed := restored.any(axis=1)).any():
+        return new
+    if not has_readings:
+        raise ConflictError(
+            "A day lacks hours that its stored word has, and the collection keeps no readings. Send it whole."
+        )
+    values = np.where(restored, earlier, values)
+    symbols[changed] = model.transform(model.timeline_.series(values[changed]))
+    return new.with_columns(values=values, word=pl.Series(word_column(symbols)))
 
 
 def _text(entries: Any, size: int) -> pl.Series:

@@ -14,9 +14,9 @@ from wordmeter.analysis.profiles import profiles, sample_of
 from wordmeter.analysis.questions import Likeness, Members
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, Symbols, Table
-from wordmeter.meaning import Described
-from wordmeter.word_model import WordModel
-from wordmeter.words import GAP, to_words
+from wordmeter.schema import Described
+from wordmeter.words.letters import GAP, to_words
+from wordmeter.words.model import WordModel
 
 # k-means learns from this many members, and takes the best of this many starts.
 SAMPLE_MEMBERS, STARTS = 10_000, 4
@@ -25,7 +25,7 @@ DAYS_AT_ONCE = 2**18
 
 
 class TypicalWord(Described):
-    """A word that is frequent in a segment, or near its centre."""
+    """A word near a segment's centre."""
 
     word: str
     share: float
@@ -95,7 +95,7 @@ def segment(model: WordModel, days: Days, n: int, of: Members, by: Likeness, add
                 share=sizes[label] / sizes.sum(),
                 n_days=len(own),
                 total=np.nansum(mean) if adds_up else None,
-                words=_typical_words(days.symbols[sample], points_of(sample)),
+                words=_typical_words(days.symbols[sample], _points(traits, days.symbols[sample], "size")),
                 profile=mean.tolist(),
                 low=low.tolist(),
                 high=high.tolist(),
@@ -139,8 +139,8 @@ def _fit(points: Floats | Table, n: int) -> KMeans:
 
 
 def _typical_words(symbols: Symbols, points: Table) -> list[TypicalWord]:
-    """Rank words by their distance from the centre over their count, since long words hardly ever repeat."""
+    """Rank words by their distance from the centre. Counts would favour the extremes, whose words repeat most."""
     words, first, counts = np.unique(to_words(symbols), return_index=True, return_counts=True)
     squares = np.square(points[first] - points.mean(axis=0)).sum(axis=1)
-    best = np.lexsort((squares / counts, (symbols[first] == GAP).sum(axis=1)))[:TYPICAL_WORDS]
+    best = np.lexsort((squares, (symbols[first] == GAP).sum(axis=1)))[:TYPICAL_WORDS]
     return [TypicalWord(word=words[at], share=counts[at] / len(symbols)) for at in best]

@@ -10,7 +10,7 @@ from wordmeter.analysis.warming import warm_up as warm_up_analysis
 from wordmeter.api import front_door, problems
 from wordmeter.api.access import Access
 from wordmeter.api.gate import Gate
-from wordmeter.api.lifting import lift_series
+from wordmeter.api.intake.lifting import lift_series
 from wordmeter.api.routes import collections, datasets, drift, fleet, health, jobs, models, pictures, words
 from wordmeter.api.service import Service
 from wordmeter.errors import InputError

@@ -6,9 +6,9 @@ from typing import Any, Literal
 import polars as pl
 from fastapi import Response
 
-from wordmeter.api.bodies import Strict
 from wordmeter.api.explorer import BINARY
-from wordmeter.spreadsheet import write_csv
+from wordmeter.output.spreadsheet import write_csv
+from wordmeter.schema import Strict
 
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 TABLES: dict[str, Any] = {

@@ -1,56 +1,14 @@
-"""What the docs explorer shows for routes that read their own bodies, and the names in paths."""
+"""What the docs explorer shows for routes that read their own bodies."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Path, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from wordmeter.api.arrow import ARROW
-from wordmeter.api.bodies import Strict
-from wordmeter.api.intake import JSON, Intake
-from wordmeter.demo import DEMO, DEMO_CLASSIFIER, DEMO_COLLECTION
+from wordmeter.api.intake.arrow import ARROW
+from wordmeter.api.intake.receiving import JSON, Intake
+from wordmeter.api.parameters import example
 from wordmeter.reader.options import ReadOptions
 from wordmeter.synthetic import FIRST_DAY, example_day
-
-NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
-ALIAS = r"[A-Za-z][A-Za-z0-9_.-]{0,63}"
-NUMBER = r"[0-9]{1,15}"
-REF = rf"^{NAME}(@({ALIAS}|{NUMBER}))?$"
-REF_HELP = "`name`, which means `name@default`, or `name@3`, `name@latest` or `name@alias`."
-NAME_HELP = "The model's name: up to 64 letters, digits, dots, dashes and underscores."
-MAX_PAGE = 10_000
-
-
-def example(value: object) -> dict[str, Any]:
-    """Return a parameter's example, which works against `wordmeter serve --demo`."""
-    return {"demo": {"summary": "The synthetic demo", "value": value}}
-
-
-Id = Annotated[str, Path(pattern=f"^{NAME}$")]
-Name = Annotated[str, Path(pattern=f"^{NAME}$", description=NAME_HELP, openapi_examples=example(DEMO))]
-DemoId = Annotated[str, Path(pattern=f"^{NAME}$", openapi_examples=example(DEMO))]
-CollectionId = Annotated[str, Path(pattern=f"^{NAME}$", openapi_examples=example(DEMO_COLLECTION))]
-Ref = Annotated[str, Path(pattern=REF, description=REF_HELP, openapi_examples=example(DEMO))]
-ClassifierRef = Annotated[str, Path(pattern=REF, description=REF_HELP, openapi_examples=example(DEMO_CLASSIFIER))]
-
-
-class Paging(Strict):
-    """A place in a list."""
-
-    limit: Annotated[int, Field(ge=1, le=MAX_PAGE)] = 100
-    cursor: Annotated[str, Field(pattern=f"^{NAME}$")] | None = None
-    """The `next` of the page before."""
-
-
-class NumberedPaging(Paging):
-    """A place in a list whose cursors are numbers."""
-
-    cursor: Annotated[str, Field(pattern=f"^{NUMBER}$")] | None = None
-    """The `next` of the page before."""
-
-
-Paged = Annotated[Paging, Query()]
-NumberPaged = Annotated[NumberedPaging, Query()]
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 ONE_DAY_AS_CSV = "meter,time,kwh\n" + "".join(

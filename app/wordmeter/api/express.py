@@ -11,8 +11,8 @@ from fastapi import FastAPI, Request
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
 
-from wordmeter.api.explorer import REF
 from wordmeter.api.gate import Gate
+from wordmeter.api.parameters import REF
 from wordmeter.api.routes import words
 
 ENDPOINTS = (words.encode, words.sax, words.predict, words.score)

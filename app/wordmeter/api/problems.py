@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from wordmeter import errors
 from wordmeter.kinds import KINDS
-from wordmeter.meaning import Described
+from wordmeter.schema import Described
 
 log = logging.getLogger("wordmeter")
 

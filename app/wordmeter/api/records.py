@@ -6,7 +6,7 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Response
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from wordmeter.meaning import Described
+from wordmeter.schema import Described
 
 Item = TypeVar("Item")
 Utc = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=UTC))]

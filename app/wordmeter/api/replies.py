@@ -6,17 +6,16 @@ import numpy as np
 from fastapi import Request, Response
 from pydantic_core import to_json
 
-from wordmeter.api.arrow import ARROW, write_arrow
 from wordmeter.api.gate import header
-from wordmeter.api.intake import JSON, Received
+from wordmeter.api.intake.arrow import ARROW, write_arrow
+from wordmeter.api.intake.receiving import JSON, Received
 from wordmeter.api.service import Loaded
-from wordmeter.kernels import Symbols
-from wordmeter.meaning import Described
 from wordmeter.reader.report import Report
+from wordmeter.schema import Described
 from wordmeter.series import Batch
 from wordmeter.series.moments import levels
-from wordmeter.word_columns import word_column
-from wordmeter.words import to_words
+from wordmeter.words.columns import word_column
+from wordmeter.words.letters import to_words
 
 # In JSON a field holds a list, and in Arrow the same data is a column, named in the singular.
 COLUMNS = {
@@ -81,16 +80,6 @@ class Predictions(PerSeries, FromModel):
     """For each series, the probability of each of `classes`."""
 
 
-def wants_arrow(request: Request) -> bool:
-    """Whether the client accepts Arrow. Otherwise it gets JSON."""
-    return ARROW in header(request.scope, b"accept")
-
-
-def words_of(request: Request, symbols: Symbols) -> dict[str, Any]:
-    """Return words in the form that the reply will need."""
-    return {"words": word_column(symbols) if wants_arrow(request) else to_words(symbols)}
-
-
 def provenance(loaded: Loaded, accepted: Batch) -> dict[str, Any]:
     """Return the fields of `FromModel`."""
     return loaded.named | {"out_of_range": loaded.model.domain_.out_of_range(accepted).tolist()}
@@ -98,14 +87,16 @@ def provenance(loaded: Loaded, accepted: Batch) -> dict[str, Any]:
 
 def reply(request: Request, received: Received[Any], columns: dict[str, Any], **about: Any) -> Response:
     """Return `columns`, which have an entry per series, and facts `about` them all, which are Arrow's metadata."""
-    batch = received.batch
+    batch, wants_arrow = received.batch, ARROW in header(request.scope, b"accept")
+    if "words" in columns:
+        columns["words"] = (word_column if wants_arrow else to_words)(columns["words"])
     if batch.ids is not None:
         columns = {"ids": batch.ids} | columns
     if received.options.stats:
         columns |= levels(batch)._asdict()
     if received.report:
         about["report"] = received.report
-    if not wants_arrow(request):
+    if not wants_arrow:
         return Response(to_json(about | columns, inf_nan_mode="null", fallback=np.ndarray.tolist), media_type=JSON)
     if "out_of_range" in about:
         columns["out_of_range"] = np.zeros(len(batch), bool)

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, Header, Response
 from pydantic import Field
 
-from wordmeter.api.bodies import Strict
-from wordmeter.api.explorer import NAME
+from wordmeter.api.parameters import NAME
 from wordmeter.api.records import Record, Utc
 from wordmeter.api.service import Served
+from wordmeter.schema import Strict
 from wordmeter.store import Store
 from wordmeter.store.tables import JobRow, Status
 
@@ -78,7 +78,7 @@ class Submitter:
                 row = store.jobs.submit(kind, request | pins, queue, self._key)
             return shown(store, [row])[0]
 
-        job = await self._service.heavy(work, on_files=True)
+        job = await self._service.heavy(work, lane="storage")
         self._response.headers["Location"] = f"/v1/jobs/{job.id}"
         return job
 

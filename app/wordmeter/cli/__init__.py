@@ -4,9 +4,24 @@ from typing import Any
 
 import click
 
-from wordmeter.cli import bulk, datasets, fleet, jobs, keys, listing, models, pictures, sample, sax, serving, words
-from wordmeter.cli.output import plain, remark
+from wordmeter.cli import (
+    bulk,
+    datasets,
+    drift,
+    fleet,
+    jobs,
+    keys,
+    listing,
+    models,
+    pictures,
+    sample,
+    sax,
+    serving,
+    words,
+)
+from wordmeter.cli.output import remark
 from wordmeter.errors import WordmeterError, summarize
+from wordmeter.output.text import printable
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Run the service": [serving.serve, serving.worker, keys.keys, serving.compile_kernels],
@@ -14,8 +29,8 @@ SECTIONS: dict[str, list[click.Command]] = {
         datasets.upload,
         jobs.train,
         jobs.evaluate,
-        fleet.drift,
-        fleet.update,
+        drift.drift,
+        drift.update,
         jobs.wait,
         jobs.cancel,
     ],
@@ -26,9 +41,17 @@ SECTIONS: dict[str, list[click.Command]] = {
         fleet.words,
         fleet.similar,
         fleet.atypical,
+        fleet.score,
         fleet.segments,
     ],
-    "Manage a server": [listing.listing, models.alias, models.export, models.import_model, fleet.erase],
+    "Manage a server": [
+        listing.listing,
+        models.alias,
+        models.export,
+        models.import_model,
+        datasets.delete,
+        datasets.erase,
+    ],
     "Work with no server": [sax.sax, bulk.bulk, sample.sample],
 }
 # What a shell reports for a process that Ctrl-C has ended.
@@ -51,7 +74,7 @@ class Commands(click.Group):
             raise click.ClickException(_with_notes(str(error), error)) from None
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-            raise click.ClickException(plain(cause)) from None
+            raise click.ClickException(printable(cause)) from None
         except ValueError as error:
             from pydantic import ValidationError
 
@@ -69,7 +92,7 @@ class Commands(click.Group):
 
 
 def _with_notes(message: str, error: BaseException) -> str:
-    return plain(" ".join([message, *getattr(error, "__notes__", [])]))
+    return printable(" ".join([message, *getattr(error, "__notes__", [])]))
 
 
 @click.group(cls=Commands, commands=[command for section in SECTIONS.values() for command in section])

@@ -13,7 +13,7 @@ import click
 
 from wordmeter.cli.options import ReadsFiles
 from wordmeter.cli.serving import open_store
-from wordmeter.progress import progress
+from wordmeter.output.progress import progress
 
 # The reader takes some 50 bytes for each cell, and far longer on this many than Dask takes to hand out a task.
 PART_SIZE = 8_000_000
@@ -84,7 +84,7 @@ def _find_model(model: str) -> tuple[bytes, str]:
         raise click.ClickException(f"There is no model file {model}.")
     registry = open_store().registry
     version = registry.resolve(model)
-    return registry.content(version), f"{version.model}@{version.version}"
+    return registry.content(version), version.ref
 
 
 @contextmanager

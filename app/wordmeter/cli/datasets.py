@@ -1,4 +1,4 @@
-"""The command that stores a file of readings."""
+"""Commands that store a file of readings, and remove what is stored."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,3 +36,27 @@ def upload(
         print_json(store(client, file, name, reading))
     else:
         click.echo(store(client, file, name, reading))
+
+
+@click.command()
+@click.argument("meter")
+@click.confirmation_option(prompt="Erase this meter from every data set and collection?")
+@json_option
+@with_client
+def erase(client: "Client", meter: str, as_json: bool) -> None:
+    """Erase a meter's readings and words."""
+    erased = client.erase_meter(meter)
+    if as_json:
+        print_json(erased)
+    else:
+        click.echo(f"Erased {erased.n_series:,} series from data sets, and {erased.n_words:,} from collections.")
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(["dataset", "model", "collection", "job"]))
+@click.argument("name")
+@click.confirmation_option(prompt="Delete it for good?")
+@with_client
+def delete(client: "Client", kind: str, name: str) -> None:
+    """Delete a data set, a model or version, a collection or a job."""
+    getattr(client, f"delete_{kind}")(name)

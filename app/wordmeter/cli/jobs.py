@@ -1,7 +1,8 @@
 """Commands that start jobs, and follow them."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,7 +11,7 @@ from wordmeter.cli.datasets import store
 from wordmeter.cli.models import print_version
 from wordmeter.cli.options import ReadsFiles, json_option, with_client
 from wordmeter.cli.output import print_json, print_table, remark
-from wordmeter.errors import InputError
+from wordmeter.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
     from wordmeter.client import Client
@@ -49,15 +50,23 @@ def learns(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def dataset_id(client: "Client", data: str, reading: dict[str, Any]) -> str:
-    """Return the id that was given, or that of a file once it is uploaded."""
+@contextmanager
+def dataset_id(client: "Client", data: str, reading: dict[str, Any]) -> Iterator[str]:
+    """Yield the id that was given, or that of a file once it is uploaded. That is undone if its job is refused."""
     from wordmeter.client.training import is_stored
 
-    if not is_stored(data):
-        return store(client, data, None, reading).id
-    if reading:
-        raise InputError(f"--{next(iter(reading)).replace('_', '-')} is for reading a file, and {data} is not one.")
-    return data
+    if is_stored(data):
+        if reading:
+            raise InputError(f"--{next(iter(reading)).replace('_', '-')} is for reading a file, and {data} is not one.")
+        yield data
+        return
+    dataset = store(client, data, None, reading)
+    try:
+        yield dataset.id
+    except (InputError, NotFoundError):
+        client.delete_dataset(dataset)
+        remark("The data set was deleted again.")
+        raise
 
 
 def _given(**params: Any) -> dict[str, Any]:
@@ -95,8 +104,8 @@ def train(
     """
     kind = next((kind for kind in reversed(kinds) if kind in MODEL_KINDS), "saxo")
     reading |= _given(kind=next((kind for kind in reversed(kinds) if kind in READING_KINDS), None))
-    dataset = dataset_id(client, data, reading)
-    job = client.train(name, dataset, kind, wait=False, **params | _given(word_size=word_size, preset=preset))
+    with dataset_id(client, data, reading) as dataset:
+        job = client.train(name, dataset, kind, wait=False, **params | _given(word_size=word_size, preset=preset))
     follow(client, job, wait, as_json)
 
 
@@ -116,7 +125,8 @@ def evaluate(
 
     DATA is a data set's id, or a file to upload first. The parameters are SAXO's.
     """
-    job = client.evaluate(dataset_id(client, data, reading), wait=False, **params | _given(word_size=word_size))
+    with dataset_id(client, data, reading) as dataset:
+        job = client.evaluate(dataset, wait=False, **params | _given(word_size=word_size))
     follow(client, job, wait, as_json)
 
 
@@ -153,9 +163,12 @@ def follow(client: "Client", job: "Job | str", wait: bool, as_json: bool) -> Non
         remark((version.meaning or {}).get("summary", ""))
         print_version(version, as_json)
     elif "collection" in result:
-        collection = client.collection(result["collection"])
-        remark(f"The collection holds {collection.n_series:,} words of {collection.model}@{collection.version}.")
-        (print_json if as_json else click.echo)(collection)
+        replaced = " {n_replaced:,} days were there already." if result["n_replaced"] else ""
+        remark(f"The collection holds {{n_series:,}} words of {{model}}@{{version}}.{replaced}".format_map(result))
+        if as_json:
+            print_json(result)
+        else:
+            click.echo(result["collection"])
     elif "methods" in result and not as_json:
         print_table(
             {"method": method} | score | {"auc": f"{score['auc']:.3f}", "compression": f"{score['compression']:.1%}"}

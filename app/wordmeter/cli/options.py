@@ -55,6 +55,17 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def file_of(*suffixes: str) -> dict[str, Any]:
+    """Return the settings of an option that names a file to write, whose suffix chooses its format."""
+
+    def check(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+        if path is not None and Path(path).suffix.lower().removeprefix(".") not in suffixes:
+            raise click.BadParameter(f"The file's name must end in .{' or .'.join(suffixes)}.")
+        return path
+
+    return {"type": click.Path(dir_okay=False, writable=True), "callback": check}
+
+
 def output_option(default: str) -> Callable[[Command], Command]:
     """Return the option that names the file to write."""
     path = click.Path(dir_okay=False, writable=True, allow_dash=True)

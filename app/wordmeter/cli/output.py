@@ -8,18 +8,14 @@ from typing import Any
 
 import click
 
-from wordmeter.saving import save_whole
-
-
-def plain(text: object) -> str:
-    """Return text on one line, without the control characters that could command a terminal."""
-    return "".join(character if character.isprintable() else " " for character in str(text))
+from wordmeter.output.saving import save_whole
+from wordmeter.output.text import printable
 
 
 def remark(*lines: str) -> None:
     """Tell the user something that is no part of the result."""
     for line in lines:
-        click.echo(plain(line), err=True)
+        click.echo(printable(line), err=True)
 
 
 def print_json(result: object) -> None:
@@ -43,7 +39,7 @@ def print_table(rows: Iterable[Mapping[str, Any]]) -> None:
 
 def print_csv(n_series: int, ids: Any, columns: Mapping[str, Any]) -> None:
     """Print a row for each series, after its id or else its number."""
-    from wordmeter.spreadsheet import write_csv
+    from wordmeter.output.spreadsheet import write_csv
 
     write_csv(sys.stdout, {"id": range(n_series) if ids is None else ids, **columns})
     sys.stdout.flush()
@@ -68,4 +64,4 @@ def _cell(value: object) -> str:
         return f"{value.astimezone():%Y-%m-%d %H:%M}"
     if isinstance(value, list):
         return ",".join(map(_cell, value)) or "-"
-    return "-" if value in (None, "") else plain(value)
+    return "-" if value in (None, "") else printable(value)

@@ -13,7 +13,7 @@ def sample(homes: int, days: int) -> None:
 
     Three meters have a fault on the last day.
     """
-    from wordmeter.spreadsheet import write_csv
+    from wordmeter.output.spreadsheet import write_csv
     from wordmeter.synthetic import faulty_readings
 
     write_csv(sys.stdout, faulty_readings(homes, days))

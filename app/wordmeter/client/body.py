@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from wordmeter.errors import InputError
-from wordmeter.progress import Bar
+from wordmeter.output.progress import Bar
 
 ARROW, FILE = "application/vnd.apache.arrow.stream", "application/octet-stream"
 CHUNK_BYTES = 2**20

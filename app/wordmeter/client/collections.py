@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, Literal, Self, overload
 
 from pydantic import Field
 
@@ -19,14 +19,24 @@ Where = str | os.PathLike[str] | None
 
 
 class Collection(Identified):
-    """The words of one version for many series. `sizes` are bytes on disk."""
+    """The words of one version for many series. `sizes` are bytes on disk.
+
+    One that a job has just made or added to has `n_replaced`, and neither `sizes` nor `created_at`.
+    """
 
     model: str
     version: int
-    created_at: datetime.datetime
     n_series: int
     readings: bool
-    sizes: dict[str, int]
+    created_at: datetime.datetime | None = None
+    sizes: dict[str, int] | None = None
+    n_replaced: int | None = None
+
+    @classmethod
+    def made_by(cls, job: Job) -> Self:
+        """Return the collection in a job's result, which needs no scope to read."""
+        facts = dict(job.result or {})
+        return cls(id=facts.pop("collection"), **facts)
 
 
 class Day(Record):
@@ -166,7 +176,7 @@ class Collections(Training):
     ) -> Collection | Job:
         with self._stored(dataset, options) as id:
             job = self._start(path, request | {"dataset": id})
-        return self.collection((self.wait(job).result or {})["collection"]) if wait else job
+        return Collection.made_by(self.wait(job)) if wait else job
 
     def _download(self, target: str, path: Where, options: dict[str, Any]) -> Download:
         suffix = Path(path or "").suffix.lower().removeprefix(".")

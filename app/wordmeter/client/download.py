@@ -5,7 +5,7 @@ from typing import Self
 
 import httpx
 
-from wordmeter.saving import save_whole
+from wordmeter.output.saving import save_whole
 
 
 class Download(bytes):

@@ -9,7 +9,7 @@ from uuid import uuid4
 from wordmeter.client.records import Job, Status
 from wordmeter.client.transport import Transport, UnreachableError, route
 from wordmeter.errors import StorageError, WordmeterError
-from wordmeter.progress import progress
+from wordmeter.output.progress import progress
 
 log = logging.getLogger("wordmeter")
 

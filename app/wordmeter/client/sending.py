@@ -13,7 +13,7 @@ from wordmeter.client.body import ARROW, FILE, Body
 from wordmeter.client.records import Ref
 from wordmeter.client.transport import Transport, route
 from wordmeter.errors import InputError, TooLargeError
-from wordmeter.progress import progress
+from wordmeter.output.progress import progress
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -88,6 +88,9 @@ def _tagged(table: pa.Table, tags: dict[str, Any]) -> pa.Table:
 def _stamps(given: Any) -> pa.Array:
     rows = [np.asarray(row) for row in given]
     flat = np.concatenate(rows)
+    if flat.dtype.kind in "UO":
+        # A time with an offset is refused here, where numpy would quietly take it to UTC.
+        flat = pa.array(flat.astype(str)).cast(pa.timestamp("us")).to_numpy()
     return _lists(flat.astype("datetime64[us]") if flat.dtype.kind == "M" else flat, [len(row) for row in rows])
 
 

@@ -26,7 +26,7 @@ def is_stored(given: object) -> bool:
 class Training(Datasets, Jobs, Models):
     """`dataset` is a data set, its id, or series to upload first. With `wait=False`, the job is returned at once.
 
-    Beside series, `train` and `evaluate` also take what `upload` does, such as `labels` and `timezone`.
+    Beside series, these methods also take what `upload` does, such as `labels` and `timezone`.
     """
 
     @overload
@@ -41,12 +41,16 @@ class Training(Datasets, Jobs, Models):
         return self._version_from(job) if wait else job
 
     @overload
-    def update(self, model: Ref, dataset: Any, forget: float = ..., *, wait: Literal[True] = ...) -> Version: ...
+    def update(
+        self, model: Ref, dataset: Any, forget: float = ..., *, wait: Literal[True] = ..., **options: Any
+    ) -> Version: ...
     @overload
-    def update(self, model: Ref, dataset: Any, forget: float = ..., *, wait: Literal[False]) -> Job: ...
-    def update(self, model: Ref, dataset: Any, forget: float = 0.0, *, wait: bool = True) -> Version | Job:
+    def update(self, model: Ref, dataset: Any, forget: float = ..., *, wait: Literal[False], **options: Any) -> Job: ...
+    def update(
+        self, model: Ref, dataset: Any, forget: float = 0.0, *, wait: bool = True, **options: Any
+    ) -> Version | Job:
         """Fold new series into a model, as a new version whose letters mean the same. It first forgets a share."""
-        with self._stored(dataset, {}) as id:
+        with self._stored(dataset, options) as id:
             job = self._start(route("/models/{}/updates", model), {"dataset": id, "forget": forget})
         return self._version_from(job) if wait else job
 
@@ -64,7 +68,8 @@ class Training(Datasets, Jobs, Models):
         """Say how far a data set, or series that are not stored, have moved from those that a model learned."""
         path = route("/models/{}/drift", model)
         if is_stored(dataset):
-            return self._read(Drift, self._request("GET", path, options | {"dataset": str(dataset)}))
+            with self._stored(dataset, options) as id:
+                return self._read(Drift, self._request("GET", path, {"dataset": id}))
         return self._read(Drift, self._send_whole(path, dataset, options))
 
     def _learn(self, path: str, dataset: Any, params: dict[str, Any], **fields: Any) -> Job:

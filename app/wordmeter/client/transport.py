@@ -1,7 +1,7 @@
 """Requests to the server: their key, their retries, their pages, and their errors."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -13,7 +13,7 @@ from tenacity import RetryCallState, Retrying, wait_random_exponential
 from wordmeter import errors
 from wordmeter.client.body import Body
 from wordmeter.client.records import Record
-from wordmeter.progress import progress
+from wordmeter.output.progress import progress
 
 Item = TypeVar("Item", bound=Record)
 
@@ -129,6 +129,8 @@ class Transport:
     ) -> httpx.Response:
         """Return a successful reply. What is not `repeatable` is sent again only if it surely had no effect."""
         params = {name: _in_query(value) for name, value in (query or {}).items() if value is not None}
+        if params.get("meters") == []:
+            raise errors.InputError("`meters` is empty. Name some, or leave it out for all.")
         if json is not None:
             # The fallback takes numpy's numbers.
             body = Body.of_bytes(to_json(json, fallback=lambda own: own.tolist()), "application/json")
@@ -152,6 +154,8 @@ class Transport:
             reply = retrying(send)
         except httpx.HTTPStatusError as error:
             raise self._refusal(error.response, repeatable) from None
+        except httpx.InvalidURL:
+            raise errors.TooLargeError("The options are too long for a URL. Ask for fewer meters at a time.") from None
         except NEVER_SENT as error:
             raise UnreachableError(
                 f"No server answers at {self.url} ({error}). Start one with `wordmeter serve`, or set WORDMETER_URL."
@@ -224,7 +228,9 @@ def _checked(url: str) -> httpx.URL:
 
 
 def _in_query(value: Any) -> Any:
-    return value.total_seconds() if isinstance(value, timedelta) else value
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        return value.total_seconds() if isinstance(value, timedelta) else value
+    return list(map(str, value))
 
 
 def _error_of(state: RetryCallState) -> BaseException | None:

@@ -126,6 +126,10 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         probabilities[~has_readings(batch)] = self.class_prior_
         return probabilities
 
+    def answer(self, batch: Batch) -> dict[str, Any]:
+        probabilities = self.probabilities(batch)
+        return {"labels": self.classes_[probabilities.argmax(axis=1)], "probabilities": probabilities}
+
     def member_scores(self, batch: Batch) -> Floats:
         """Return the scores of an accepted batch as (series, class, member), in the order of `scorers_`."""
         scores = np.empty((len(batch), len(self.classes_), len(self.scorers_)))

@@ -7,7 +7,7 @@ from sklearn.metrics import auc, roc_curve
 
 from wordmeter.estimator import State
 from wordmeter.kernels import Floats, Ints
-from wordmeter.meaning import Described
+from wordmeter.schema import Described
 
 # Enough for a curve to look smooth, and few enough for 200 classes to fit one response.
 ROC_POINTS = 60

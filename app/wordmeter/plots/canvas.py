@@ -11,9 +11,10 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, PercentF
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
-from wordmeter.meaning import Letter, Meaning, Position
+from wordmeter.output.text import printable
 from wordmeter.series.timeline import clock_time
 from wordmeter.series.units import SECONDS_PER_HOUR
+from wordmeter.words.meaning import Letter, Meaning, Position
 
 INK, ACCENT, FAINT = "#1d2733", "#d1495b", "#66717e"
 WIDTH, HEIGHT, TITLE_LINE, DPI = 11, 5.6, 0.28, 110
@@ -29,11 +30,6 @@ def new_figure(title: str, subtitle: str, height: float = HEIGHT) -> Figure:
     figure.text(0.01, 1 - line, printable(title), size=14, weight="bold", color=INK, parse_math=False)
     figure.text(0.01, 1 - 2 * line, printable(subtitle), size=10, color=FAINT, parse_math=False)
     return figure
-
-
-def printable(text: str) -> str:
-    """Return a user's text without control characters, which would make an SVG invalid."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def render(figure: Figure, format: Literal["svg", "png"], dpi: int = DPI) -> bytes:

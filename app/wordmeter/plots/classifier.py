@@ -6,7 +6,8 @@ from matplotlib.ticker import PercentFormatter
 
 from wordmeter.errors import NotFoundError
 from wordmeter.hcw import HCW
-from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure, printable
+from wordmeter.output.text import printable
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure
 
 LABEL_WIDTH = 24
 # With more classes than these, the cells have no room for counts, and the axes none for every label.

@@ -14,7 +14,8 @@ from wordmeter.analysis.answers import ScoredDay
 from wordmeter.analysis.collection import Collection
 from wordmeter.analysis.segments import Segment
 from wordmeter.errors import InputError
-from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure, printable
+from wordmeter.output.text import printable
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure
 from wordmeter.plots.words import SHADE
 
 PANEL_HEIGHT, TITLE_HEIGHT = 2.6, 1.3
@@ -28,9 +29,13 @@ def plot_segments(collection: Collection, segments: Sequence[Segment]) -> Figure
     figure, panels = _panels(collection, len(segments), title, "Each panel has a scale of its own.")
     for axes, own in zip(panels, segments, strict=True):
         _profile(axes, collection, own.profile, own.low, own.high)
-        total = "" if own.total is None else f", {own.total:,.3g} {collection.unit} a day"
+        total = "" if own.total is None else f", {own.total:,.3g} {collection.unit} in all"
         words = "  ".join(typical.word[:12] for typical in own.words[:3])
-        _title(axes, f"{own.segment}: {own.size:,} {members} ({own.share:.0%}){total}", f"Typical words: {words}")
+        _title(
+            axes,
+            f"{own.segment}: {own.size:,} {members[: -1 if own.size == 1 else None]} ({own.share:.0%}){total}",
+            f"Typical words: {words}",
+        )
     _legend(figure, "Mean", "Four fifths of the readings")
     return figure
 
@@ -41,13 +46,16 @@ def plot_atypical(collection: Collection, days: Sequence[ScoredDay]) -> Figure:
         raise InputError("No day has a score, so there is nothing to draw.")
     figure, panels = _panels(collection, len(days), "The most atypical days", "A score of 1 is an ordinary day.")
     for axes, day in zip(panels, days, strict=True):
-        readings, usual = collection.in_context(day.id)
+        readings, usual = collection.in_context(day)
         _profile(axes, collection, *usual)
         axes.plot(_middles(collection), readings, color=ACCENT, linewidth=1.6)
         for reason in (reasons := day.reasons or []):
             axes.axvspan(reason.start, reason.end, color=ACCENT, alpha=BLAME_ALPHA, linewidth=0)
-        why = [f"{own.span}: {own.observed:.3g}, where {own.expected:.3g} is usual" for own in reasons[:1]]
-        _title(axes, f"{day.id:.32}, score {day.score:.1f}", "".join(why))
+        why = [
+            f"{own.span}: {own.observed:.3g}, the {own.against}'s usual is {own.expected:.3g}" for own in reasons[:1]
+        ]
+        name = day.id if not day.date or str(day.date) in day.id else f"{day.id:.20} {day.date}"
+        _title(axes, f"{name:.32}, score {day.score:.1f}", "".join(why))
     blame = Patch(color=ACCENT, alpha=BLAME_ALPHA, linewidth=0, label="Hours responsible")
     _legend(
         figure, "The meter's mean", "Four fifths of its readings", Line2D([], [], color=ACCENT, label="The day"), blame

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 
 from wordmeter.estimator import Model
 from wordmeter.hcw import HCW
-from wordmeter.meaning import Position
 from wordmeter.plots.canvas import render
 from wordmeter.plots.classifier import plot_confusion, plot_roc, plot_training
 from wordmeter.plots.words import draw_alphabet, plot_model
 from wordmeter.reader.options import spoken
-from wordmeter.word_model import WordModel
+from wordmeter.words.meaning import Position
+from wordmeter.words.model import WordModel
 
 # However long the word, the page stays at a megabyte or two, and takes seconds to make.
 MAX_LISTED_POSITIONS, MAX_DRAWN_POSITIONS = 100, 12

@@ -13,11 +13,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from wordmeter.errors import InputError, NotFoundError
-from wordmeter.meaning import Meaning, Position
 from wordmeter.plots.canvas import ACCENT, FAINT, INK, ValueScale, new_figure, time_axis
 from wordmeter.series import SeriesLike
-from wordmeter.word_model import WordModel
-from wordmeter.words import GAP, to_words
+from wordmeter.words.letters import GAP, to_words
+from wordmeter.words.meaning import Meaning, Position
+from wordmeter.words.model import WordModel
 
 SHADE = "#5b9bd0"
 # Text is left out of a cell that is a smaller share of the plot's width or height than this.

@@ -65,6 +65,8 @@ class ReadOptions(BaseModel):
 
     id_column: Several = Field(default_factory=list)
     """The column that names the meter or series. Repeat it to join several. `header` makes each column a meter."""
+    meter_name: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """What to call the meter, in a file with no id column."""
     time_column: Several = Field(default_factory=list)
     """The column with the time. Repeat it to join a date and a time."""
     value_column: Several = Field(default_factory=list)

@@ -32,6 +32,7 @@ from wordmeter.reader.scan import Scan
 from wordmeter.reader.source import MAX_BYTES, Source
 from wordmeter.reader.table import MAX_LONG_WIDTH, Table
 from wordmeter.series.batch import Batch
+from wordmeter.series.ids import ONLY_METER
 
 UNSUPPORTED = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or a zip archive. Save it as CSV, or unpack it",
@@ -156,9 +157,19 @@ def _finished(batch: Batch, options: ReadOptions, report: Report) -> Batch:
         raise InputError("`kind=cumulative` needs readings with times. Send the differences, or add the times.")
     if report.kind is None and (options.step or options.period):
         raise InputError("`step` and `period` need a table of readings with dates. Leave them out.")
+    if options.meter_name:
+        batch = _named(batch, options.meter_name)
     report.series, report.rows, report.unit = len(batch), report.rows or len(batch), batch.unit
     report.missing_slots = int(np.count_nonzero(np.isnan(batch.values)))
     return batch
+
+
+def _named(batch: Batch, name: str) -> Batch:
+    if batch.ids is None or any(id.partition("/")[0] != ONLY_METER for id in batch.ids):
+        raise InputError("`meter_name` is for the dated readings of one meter, with no id column. Leave it out.")
+    ids = np.array([name + id.removeprefix(ONLY_METER) for id in batch.ids], object)
+    groups = None if batch.groups is None else np.where(batch.groups == ONLY_METER, name, batch.groups)
+    return replace(batch, ids=ids, groups=groups)
 
 
 def _as_given(batch: Batch, options: ReadOptions) -> Batch:

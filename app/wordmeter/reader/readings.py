@@ -21,9 +21,8 @@ from wordmeter.reader.scan import Scan
 from wordmeter.reader.stamps import Stamps, may_be_clock_change, order_stamps
 from wordmeter.reader.table import BLOCK, NoReadingsError
 from wordmeter.series.batch import offsets_of
+from wordmeter.series.ids import ONLY_METER
 
-ONLY_METER = "meter"
-"""The name of the meter in a file with no id column."""
 # A totals row or a stray one may lack a time or a meter. More than this, and the file means something by it.
 MAX_STRAYS, MAX_STRAY_SHARE = 3, 0.02
 # Enough rows to hold a day of each of 100,000 meters.

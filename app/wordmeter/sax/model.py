@@ -12,15 +12,15 @@ from scipy.special import ndtri
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, State
 from wordmeter.kernels import Floats, Symbols, frozen
-from wordmeter.meaning import Clock, Position
 from wordmeter.sax.paa import check_lengths, gaussian_breakpoints, paa, sax_symbols
 from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer
 from wordmeter.series.timeline import Timeline
-from wordmeter.sketch import MIDDLES, Sketch
-from wordmeter.word_model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
-from wordmeter.words import GAP, LETTERS, WordsLike, to_symbols
+from wordmeter.words.letters import GAP, LETTERS, WordsLike, to_symbols
+from wordmeter.words.meaning import Clock, Position
+from wordmeter.words.model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
+from wordmeter.words.sketch import MIDDLES, Sketch
 
 WordSize = Annotated[int, Field(ge=1, le=MAX_WORD_SIZE, description="The number of letters in a word.")]
 AlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The number of letters to choose from.")]

@@ -12,7 +12,7 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, Symbols, frozen, inlined, kernel, over_rows, summing
 from wordmeter.series import Batch
 from wordmeter.series.moments import ROUNDING, Normalizer, moments
-from wordmeter.words import GAP
+from wordmeter.words.letters import GAP
 
 # A level this close below a breakpoint, in deviations, is a tie that rounding has moved. Ties go up.
 TIE = 1e-12

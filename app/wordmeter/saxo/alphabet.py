@@ -11,9 +11,9 @@ from wordmeter.modl.points import bounds_between
 from wordmeter.series import Batch
 from wordmeter.series.batch import offsets_of
 from wordmeter.series.moments import levels
-from wordmeter.sketch import N_SLICES, Sketch
-from wordmeter.spread import share_kept
-from wordmeter.words import GAP
+from wordmeter.words.letters import GAP
+from wordmeter.words.sketch import N_SLICES, Sketch
+from wordmeter.words.spread import share_kept
 
 # Naming a series' cluster costs about as much as one of its points can save. With fewer points than this per
 # series, a bivariate grid therefore finds few letters or none, however much the series differ.

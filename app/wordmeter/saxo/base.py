@@ -12,14 +12,14 @@ from pydantic import Field
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, RandomState, State
 from wordmeter.kernels import Floats, Ints, kernel, over_rows
-from wordmeter.meaning import Clock, Letter, Position
 from wordmeter.modl import Grid, cocluster
 from wordmeter.series import Batch
 from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer, moments
 from wordmeter.series.timeline import Timeline, check_overlap, position_span
-from wordmeter.word_model import FEWEST_SERIES, MAX_WORD_SIZE, Normalize, WordModel, scales_of
-from wordmeter.words import LETTERS
+from wordmeter.words.letters import LETTERS
+from wordmeter.words.meaning import Clock, Letter, Position
+from wordmeter.words.model import FEWEST_SERIES, MAX_WORD_SIZE, Normalize, WordModel, scales_of
 
 # The default sample holds at most this many readings and series, which bounds the time to learn.
 SAMPLE_POINTS = 500_000

@@ -20,7 +20,7 @@ from scipy.special import gammaln
 from wordmeter.kernels import Floats, Ints, Symbols, inlined, kernel
 from wordmeter.saxo.lanes import LANES, LOWEST, best_two
 from wordmeter.series.timeline import position_span
-from wordmeter.words import GAP
+from wordmeter.words.letters import GAP
 
 N_BUCKETS = 4096
 # A score is an int32: nats in steps of 1 / PRECISION, times LANES, plus a remainder that names the lane.

@@ -7,11 +7,11 @@ import numpy as np
 
 from wordmeter.estimator import Progress, State
 from wordmeter.kernels import Floats, Symbols, frozen
-from wordmeter.meaning import Clock, Position
 from wordmeter.saxo.base import Draft, GridModel, position_means
 from wordmeter.series import Batch
-from wordmeter.sketch import Sketch
-from wordmeter.words import GAP
+from wordmeter.words.letters import GAP
+from wordmeter.words.meaning import Clock, Position
+from wordmeter.words.sketch import Sketch
 
 
 @dataclass(repr=False, eq=False)

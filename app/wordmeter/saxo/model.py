@@ -11,14 +11,14 @@ from pydantic import Field
 
 from wordmeter.estimator import Progress, State
 from wordmeter.kernels import Symbols, over_rows, thread_count
-from wordmeter.meaning import Clock, Position
 from wordmeter.modl.search import size_discount
 from wordmeter.saxo.alphabet import Alphabet, letters_by_distribution, telling_letters
 from wordmeter.saxo.base import Draft, GridModel
 from wordmeter.saxo.encoder import chained, encode_words, make_tables
 from wordmeter.series import Batch
 from wordmeter.series.timeline import cut_out
-from wordmeter.sketch import Sketch
+from wordmeter.words.meaning import Clock, Position
+from wordmeter.words.sketch import Sketch
 
 Algorithm = Annotated[
     Literal["default", "paper"],

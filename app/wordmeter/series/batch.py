@@ -213,7 +213,7 @@ def as_batch(series: SeriesLike) -> Batch:
     except InputError:
         raise
     except (TypeError, ValueError) as error:
-        raise InputError(f"Series must be lists of numbers: {error}.") from error
+        raise InputError(f"Series must be lists of numbers: {error}. `read_series` reads files and tables.") from error
     if any(row.ndim != 1 for row in rows):
         raise InputError("Expected a 2-D array or a list of series. Reshape your data. Wrap a single series in a list.")
     return Batch(np.concatenate(rows) if rows else np.empty(0), offsets_of([len(row) for row in rows]))

@@ -3,6 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+ONLY_METER = "meter"
+"""The name of the meter in a file with no id column."""
 DATE_IN_ID = r"/(\d{4}-\d\d-\d\d)(?:[T ][\d:.]+)?$"
 
 

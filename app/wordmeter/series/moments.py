@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from wordmeter.kernels import Floats, Ints, Table, frozen, kernel, summing
-from wordmeter.series.batch import Batch, require_readings
+from wordmeter.kernels import Floats, Ints, Table, kernel, summing
+from wordmeter.series.batch import Batch, as_batch, require_readings
 from wordmeter.series.units import POWER_UNITS, SECONDS_PER_HOUR
 
 Normalization = Literal["series", "dataset", "none"]
 
+READINGS_AT_ONCE = 2**18
 # Two readings that were equal on paper can differ by this share after rounding and averaging.
 ROUNDING = 2 * float(np.finfo(float).eps)
 
@@ -102,8 +103,11 @@ def _standardize(values: Floats, offsets: Ints) -> Floats:
 
 def standardized(table: Table) -> Table:
     """Return each row at mean 0 and deviation 1."""
-    offsets = frozen(np.arange(len(table) + 1) * table.shape[1], np.int64)
-    return _standardize(frozen(table.ravel(), np.float64), offsets).astype(np.float32).reshape(table.shape)
+    result, size = np.empty(table.shape, np.float32), 1 + READINGS_AT_ONCE // table.shape[1]
+    for first in range(0, len(table), size):
+        rows = as_batch(table[first : first + size])
+        result[first : first + size] = _standardize(rows.values, rows.offsets).reshape(-1, table.shape[1])
+    return result
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
-"""Collections: a row in the database, and a Parquet file for each batch of series that was added.
+"""Collections: a row in the database, and Parquet files for each batch of series that was added.
 
-A part is never changed, only replaced. Whoever replaces parts names the ones that they read, and starts again if
-those have gone. So an addition cannot bring back a meter that was erased meanwhile.
+A part is never changed, only replaced. Whoever replaces parts names the ones that they read, and gets `ChangedError`
+if those have gone, to start again. So an addition cannot bring back a meter that was erased meanwhile.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from sqlalchemy import Delete, Update, delete, select, update
+from sqlalchemy import Delete, Update, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -21,7 +21,8 @@ from wordmeter.store.files import Files
 from wordmeter.store.jobs import Lease
 from wordmeter.store.tables import CollectionRow, DatasetRow, PartRow
 
-ROWS_PER_GROUP = 2**17
+# Correcting or erasing a day rewrites its part.
+ROWS_PER_PART = 2**17
 ENCODINGS = {"id": "DELTA_BYTE_ARRAY", "number": "DELTA_BINARY_PACKED"}
 DICTIONARIES = ["group", "meter", "date", "word", "values.list.element"]
 
@@ -61,12 +62,13 @@ class Collections:
                 return row, pa.concat_tables(map(self._read, row.parts))
 
     def holding(self, row: CollectionRow, keys: pa.Table) -> dict[str, pa.Table]:
-        """Return the parts, by file, in which a series has the id and date of one of `keys`."""
+        """Return the parts, by file, in which a series could be one of those whose id, meter and date are given."""
 
         def repeats(part: PartRow) -> bool:
             own = self._read(part, keys.column_names)
-            own = own.filter(pc.is_in(own["date"], keys["date"].unique())).drop_columns("date").drop_null()
-            return bool(pc.any(pc.is_in(own["id"], keys["id"])).as_py())
+            own = own.filter(pc.is_in(own["date"], keys["date"]))
+            matches = (pc.is_in(own[name], keys[name], skip_nulls=True) for name in ("id", "meter") if len(own))
+            return any(pc.any(match).as_py() for match in matches)
 
         return {part.file: self._read(part) for part in row.parts if repeats(part)}
 
@@ -75,12 +77,15 @@ class Collections:
         row: CollectionRow,
         dataset: DatasetRow,
         tables: Sequence[pa.Table],
-        replacing: Iterable[str],
+        replacing: Collection[str],
         lease: Lease,
     ) -> None:
         """Store what a job made of a data set, and end the job. `row` is new, or as it was when the job read it."""
+        n_before = sum(part.n_series for part in row.parts if part.file in replacing)
+        n_replaced = n_before + dataset.n_series - sum(map(len, tables))
         with ExitStack() as drafts:
-            parts = [self._write(drafts, row.id, table) for table in tables]
+            pieces = (own.slice(at, ROWS_PER_PART) for own in tables for at in range(0, len(own), ROWS_PER_PART))
+            parts = [self._write(drafts, row.id, piece) for piece in pieces]
             with self._database.begin() as session:
                 _require(session, update(DatasetRow).filter_by(id=dataset.id, file=dataset.file).values(id=dataset.id))
                 if not row.n_added:
@@ -92,7 +97,14 @@ class Collections:
                 as_read = update(CollectionRow).filter_by(id=row.id, n_added=row.n_added or 0)
                 _require(session, as_read.values(n_added=CollectionRow.n_added + dataset.n_series))
                 self._replace(session, replacing, parts)
-                lease.succeed(session, {"collection": row.id})
+                n_series = session.scalar(select(func.sum(PartRow.n_series)).filter_by(collection=row.id)) or 0
+                facts = {
+                    "model": row.model,
+                    "version": row.version,
+                    "readings": row.readings,
+                    "n_series": int(n_series),
+                }
+                lease.succeed(session, {"collection": row.id, **facts, "n_replaced": n_replaced})
         self._files.sweep()
 
     def delete(self, id: str) -> None:
@@ -141,7 +153,7 @@ class Collections:
         file, written = drafts.enter_context(self._files.draft("collections", ".parquet")), list[pq.FileMetaData]()
         options = {"use_dictionary": DICTIONARIES, "column_encoding": ENCODINGS, "write_statistics": False}
         with self._files.write(file) as stream:
-            pq.write_table(table, stream, ROWS_PER_GROUP, compression="zstd", metadata_collector=written, **options)
+            pq.write_table(table, stream, compression="zstd", metadata_collector=written, **options)
         sizes = dict.fromkeys(("word", "values", "names"), 0)
         for group in written[0].to_dict()["row_groups"]:
             for column in group["columns"]:

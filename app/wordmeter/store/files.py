@@ -103,13 +103,16 @@ class Files:
             files = session.scalars(
                 update(LooseFileRow).where(overdue).values(due=0).returning(LooseFileRow.file)
             ).all()
-        with suppress(StorageError):
-            for file in files:
+        all_went = True
+        for file in files:
+            try:
                 self._remove(file)
-                with self._database.begin() as session:
-                    session.execute(delete(LooseFileRow).filter_by(file=file))
-            return True
-        return False
+            except StorageError:
+                all_went = False
+                continue
+            with self._database.begin() as session:
+                session.execute(delete(LooseFileRow).filter_by(file=file))
+        return all_went
 
     def _remove(self, file: str) -> None:
         with _as_storage_error("removed"), suppress(FileNotFoundError):

@@ -7,7 +7,6 @@ import numpy as np
 
 from wordmeter.errors import DamagedError, InputError
 from wordmeter.estimator import Model
-from wordmeter.hcw import HCW
 from wordmeter.model_file import check_seal, load_model
 from wordmeter.series import Batch
 from wordmeter.series.batch import to_dates
@@ -43,9 +42,7 @@ def try_out(model: Model) -> None:
     times = times[times <= timeline.end]
     stamps = None if timeline.clock == "index" else [to_dates(times) if timeline.clock == "date" else times] * N_SERIES
     batch = Batch.of(np.random.default_rng(0).random((N_SERIES, len(times))), timestamps=stamps)
-    if not isinstance(model, HCW):
-        model.decode(model.words(batch))
-    elif not np.allclose(model.predict_proba(batch).sum(axis=1), 1):
+    if any(own.dtype.kind == "f" and not np.isfinite(own).all() for own in model.answer(model.accept(batch)).values()):
         raise DamagedError(UNUSABLE)
 
 

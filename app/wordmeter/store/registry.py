@@ -71,7 +71,7 @@ class Registry:
 
     def content(self, version: VersionRow) -> bytes:
         """Return a version's model file."""
-        ref = f"{version.model}@{version.version}"
+        ref = version.ref
         with self._files.read(version.file, ref) as stream:
             content = stream.read()
         if hashlib.sha256(content).hexdigest() != version.checksum:

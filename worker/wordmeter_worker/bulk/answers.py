@@ -9,8 +9,8 @@ from wordmeter.errors import InputError
 from wordmeter.estimator import Model
 from wordmeter.hcw import HCW
 from wordmeter.series import Batch
-from wordmeter.word_columns import word_column
-from wordmeter.word_model import WordModel
+from wordmeter.words.columns import word_column
+from wordmeter.words.model import WordModel
 
 
 def schema_of(model: Model) -> pa.Schema:
@@ -29,9 +29,8 @@ def answers(model: Model, given: Batch) -> pa.Table:
     batch = model.accept(given)
     if isinstance(model, WordModel):
         columns = [word_column(model.encode(batch))]
-    elif isinstance(model, HCW):
-        probabilities = model.probabilities(batch)
-        labels = model.classes_[probabilities.argmax(axis=1)]
+    else:
+        labels, probabilities = model.answer(batch).values()
         columns = [labels, pa.FixedSizeListArray.from_arrays(probabilities.ravel(), probabilities.shape[1])]
     out_of_range = np.zeros(len(batch), bool)
     out_of_range[model.domain_.out_of_range(batch)] = True

@@ -8,17 +8,17 @@ from pydantic import Field
 
 from wordmeter.analysis.answers import Summary
 from wordmeter.analysis.questions import Among
-from wordmeter.analysis.rows import make_rows, memory_needed
+from wordmeter.analysis.rows import memory_needed, rows_to_store
 from wordmeter.api.access import READ, WRITE
 from wordmeter.api.downloads import TABLES, Formatted, download
-from wordmeter.api.explorer import REF, REF_HELP, CollectionId, Id, Paged, example
+from wordmeter.api.parameters import REF, REF_HELP, CollectionId, Id, Paged, example
 from wordmeter.api.records import Listing, Record, Utc
 from wordmeter.api.service import Served, Service
 from wordmeter.api.submission import Job, OnDataset, Submit
 from wordmeter.demo import DEMO
 from wordmeter.errors import TooLargeError
-from wordmeter.meaning import Described
-from wordmeter.word_model import WordModel
+from wordmeter.schema import Described
+from wordmeter.words.model import WordModel
 
 router = APIRouter(prefix="/v1/collections", tags=["Collections"])
 
@@ -71,7 +71,7 @@ def _check(service: Service, model: WordModel, dataset: str, n_stored: int, read
             f"The collection would take about {needed:,} bytes of memory, and the limit is {limit:,}. "
             "Start another one, or keep no readings."
         )
-    make_rows(model, some or service.store.datasets.load(dataset), readings=readings)
+    rows_to_store(model, some or service.store.datasets.load(dataset), readings=readings)
 
 
 @router.post("", status_code=202, dependencies=WRITE, summary="Encode a data set as a collection")
@@ -116,20 +116,20 @@ def get_collection(id: CollectionId, service: Served) -> Collection:
 @router.get("/{id}/summary", dependencies=READ, summary="Measure a collection")
 async def summarize_collection(id: CollectionId, service: Served) -> Summary:
     """Count a collection's meters and words, and measure how far the words' typical curves lie from the readings."""
-    return await service.heavy((await service.collection(id)).summary)
+    return await service.heavy((await service.collections.get(id)).summary)
 
 
 @router.get("/{id}/export", dependencies=READ, summary="Export words or word counts", **TABLES)
 async def export_collection(id: CollectionId, query: Annotated[Exporting, Query()], service: Served) -> Response:
     """Download each day's word, or the word counts of each meter, as CSV or Parquet."""
-    collection = await service.collection(id)
+    collection = await service.collections.get(id)
     table = collection.words if query.content == "words" else collection.word_counts
     among = query.model_dump(include=set(Among.model_fields))
-    return await service.heavy(lambda: download(table(**among), f"{id}-{query.content}", query), on_files=True)
+    return await service.heavy(lambda: download(table(**among), f"{id}-{query.content}", query), lane="storage")
 
 
 @router.delete("/{id}", status_code=204, dependencies=WRITE, summary="Delete a collection")
 async def delete_collection(id: Id, service: Served) -> None:
     """Delete a collection's words and readings."""
-    await service.heavy(service.store.collections.delete, id, on_files=True)
-    service.forget_collections()
+    await service.heavy(service.store.collections.delete, id, lane="storage")
+    service.collections.clear()

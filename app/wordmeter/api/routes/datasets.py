@@ -6,13 +6,14 @@ from fastapi import APIRouter, Path, Request, Response
 from pydantic import Field
 
 from wordmeter.api.access import ANY_KEY, READ, WRITE
-from wordmeter.api.bodies import DatasetBody, DatasetOptions
-from wordmeter.api.explorer import DemoId, Id, NumberPaged, Paged, takes
-from wordmeter.api.intake import Intake, Received
+from wordmeter.api.explorer import takes
+from wordmeter.api.intake.bodies import DatasetBody, DatasetOptions
+from wordmeter.api.intake.receiving import Intake, Received
+from wordmeter.api.parameters import DemoId, Id, NumberPaged, Paged
 from wordmeter.api.records import Listing, Record, Utc, as_json
 from wordmeter.api.service import Served
-from wordmeter.meaning import Described
 from wordmeter.reader.report import Report
+from wordmeter.schema import Described
 from wordmeter.series import Batch
 from wordmeter.series.arrow import to_table
 from wordmeter.series.moments import levels
@@ -143,6 +144,6 @@ def delete_dataset(id: Id, service: Served) -> None:
 async def erase_meter(meter: Annotated[str, Path(min_length=1, max_length=200)], service: Served) -> Erased:
     """Erase one meter's series from every data set, and its words and readings from every collection."""
     try:
-        return Erased(**(await service.heavy(erase, service.store, meter, on_files=True))._asdict())
+        return Erased(**(await service.heavy(erase, service.store, meter, lane="storage"))._asdict())
     finally:
-        service.forget_collections()
+        service.collections.clear()

@@ -6,16 +6,18 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import Field
 
 from wordmeter.api.access import READ, USE, WRITE
-from wordmeter.api.bodies import SeriesBody, Strict
-from wordmeter.api.explorer import NAME, Ref, example, takes
-from wordmeter.api.intake import Intake, Received
+from wordmeter.api.explorer import takes
+from wordmeter.api.intake.bodies import SeriesBody
+from wordmeter.api.intake.receiving import Intake, Received
+from wordmeter.api.parameters import NAME, Ref, example
 from wordmeter.api.records import as_json
 from wordmeter.api.routes.words import ONE_DAY
 from wordmeter.api.service import Served
 from wordmeter.api.submission import Job, OnDataset, Submit
 from wordmeter.demo import DEMO
-from wordmeter.drift import Drift
-from wordmeter.word_model import WordModel
+from wordmeter.schema import Strict
+from wordmeter.words.drift import Drift
+from wordmeter.words.model import WordModel
 
 router = APIRouter(prefix="/v1/models/{ref}", tags=["Drift and updates"])
 
@@ -48,7 +50,7 @@ async def measure_dataset_drift(
 ) -> Drift:
     """The same for a stored data set."""
     model = (await service.load(ref)).as_a(WordModel, "measure drift")
-    return await service.heavy(lambda: model.drift(service.store.datasets.load(dataset)), on_files=True)
+    return await service.heavy(lambda: model.drift(service.store.datasets.load(dataset)), lane="storage")
 
 
 @router.post("/updates", status_code=202, dependencies=WRITE, summary="Update a model with new days")

@@ -1,6 +1,5 @@
 """Routes that question a collection: similar days, atypical days, segments and typical curves."""
 
-import re
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Request, Response
@@ -10,21 +9,20 @@ from wordmeter.analysis.answers import Neighbour, ScoredDay
 from wordmeter.analysis.questions import Ranking, Scoring, Search, Segmenting
 from wordmeter.analysis.segments import Segment
 from wordmeter.api.access import READ
-from wordmeter.api.bodies import Integer, Many, SeriesBody, Text, WordList, WordsBody, validated
 from wordmeter.api.downloads import TABLES, Formatted, download
 from wordmeter.api.drawing import PICTURES, PictureOptions, draw
-from wordmeter.api.explorer import CollectionId, NumberedPaging, example, takes
-from wordmeter.api.gate import DEFAULT_BODY_BYTES
-from wordmeter.api.intake import JSON, Intake, Received
+from wordmeter.api.explorer import takes
+from wordmeter.api.intake.bodies import Integer, Many, SeriesBody, Text, WordList, WordsBody
+from wordmeter.api.intake.receiving import JSON, Intake, Received
+from wordmeter.api.parameters import CollectionId, NumberedPaging, example
 from wordmeter.api.records import Listing, as_json
 from wordmeter.api.routes.words import ONE_DAY
 from wordmeter.api.service import Served
 from wordmeter.errors import TooLargeError
-from wordmeter.meaning import Described
+from wordmeter.schema import Described
 
 router = APIRouter(prefix="/v1/collections/{id}", tags=["Similar days, atypical days and segments"], dependencies=READ)
 
-LOOKS_UP, HAS_SERIES = re.compile(rb'\s*\{.*?"(words|ids)"\s*:', re.DOTALL), re.compile(rb'"series"\s*:')
 MAX_CURVE_VALUES = 5_000_000
 
 
@@ -115,28 +113,24 @@ async def similar_days(id: CollectionId, request: Request, service: Served) -> R
 
     Series and stored days are compared by Euclidean distance, and words by the model's distance between words.
     """
-    collection = await service.collection(id)
+    collection = await service.collections.get(id)
 
-    def search(**question: Any) -> Response:
-        return as_json(Neighbours(neighbours=collection.similar(**question)))
+    def search(question: Search, **series: Any) -> Response:
+        return as_json(Neighbours(neighbours=collection.similar(**series, **dict(question))))
 
-    # Only a body with series may be large, or other than JSON.
-    if 0 < int(request.headers.get("content-length", 0)) <= DEFAULT_BODY_BYTES:
-        raw = await request.body()
-        if LOOKS_UP.match(raw) and not HAS_SERIES.search(raw):
-            body = SEARCH_INTAKE.with_query(request, validated(raw, SearchByName))
-            return await service.heavy(lambda: search(**dict(body)))
-
-    def work(received: Received[Search]) -> Response:
-        return search(series=received.batch, **dict(received.options))
-
-    return await SEARCH_INTAKE.answer(request, work, timezone=collection.model.domain_.timezone, quick=False)
+    return await SEARCH_INTAKE.answer(
+        request,
+        lambda received: search(received.options, series=received.batch),
+        timezone=collection.model.domain_.timezone,
+        quick=False,
+        otherwise=(SearchByName, search),
+    )
 
 
 @router.get("/atypical", summary="Rank atypical days")
 async def atypical_days(id: CollectionId, page: Annotated[RankingPage, Query()], service: Served) -> Listing[ScoredDay]:
     """List the days from the most atypical down, each with the hours responsible. A score of 1 is ordinary."""
-    collection, skip = await service.collection(id), int(page.cursor or 0)
+    collection, skip = await service.collections.get(id), int(page.cursor or 0)
     days = await service.heavy(lambda: collection.atypical(skip=skip, **_fields(page, Ranking)))
     return Listing[ScoredDay](items=days, next=str(skip + page.limit) if len(days) == page.limit else None)
 
@@ -144,15 +138,15 @@ async def atypical_days(id: CollectionId, page: Annotated[RankingPage, Query()],
 @router.get("/atypical/plot", summary="Draw atypical days", **PICTURES)
 async def plot_atypical(id: CollectionId, query: Annotated[RankingPicture, Query()], service: Served) -> Response:
     """Draw the most atypical days over their meters' usual ones, with the hours responsible."""
-    collection = await service.collection(id)
+    collection = await service.collections.get(id)
     days = await service.heavy(lambda: collection.atypical(**_fields(query, Ranking)))
-    return await service.heavy(draw, query, "atypical", collection, days)
+    return await draw(service, query, "atypical", collection, days)
 
 
 @router.post("/score", response_model=Scores, openapi_extra=takes(SCORE_INTAKE, ONE_DAY), summary="Score new days")
 async def score_days(id: CollectionId, request: Request, service: Served) -> Response:
     """Say how atypical new series are, as if they were stored. Nothing is stored."""
-    collection = await service.collection(id)
+    collection = await service.collections.get(id)
 
     def work(received: Received[Scoring]) -> Response:
         return as_json(Scores(items=collection.score(received.batch, received.options.against)))
@@ -163,7 +157,7 @@ async def score_days(id: CollectionId, request: Request, service: Served) -> Res
 @router.get("/segments", summary="Find segments")
 async def segments(id: CollectionId, query: Annotated[Segmenting, Query()], service: Served) -> Segments:
     """Cluster the days or the meters, and give each segment's size, typical words and profile."""
-    collection = await service.collection(id)
+    collection = await service.collections.get(id)
     found = await service.heavy(lambda: collection.segments(**dict(query)))
     return Segments(unit=collection.unit, slots=collection.slots, segments=found)
 
@@ -171,33 +165,33 @@ async def segments(id: CollectionId, query: Annotated[Segmenting, Query()], serv
 @router.get("/segments/plot", summary="Draw segments", **PICTURES)
 async def plot_segments(id: CollectionId, query: Annotated[SegmentPicture, Query()], service: Served) -> Response:
     """Draw each segment's profile, with its band."""
-    collection = await service.collection(id)
+    collection = await service.collections.get(id)
     found = await service.heavy(lambda: collection.segments(**_fields(query, Segmenting)))
-    return await service.heavy(draw, query, "segments", collection, found)
+    return await draw(service, query, "segments", collection, found)
 
 
 @router.get("/segments/members", summary="Export the members of segments", **TABLES)
 async def segment_members(id: CollectionId, query: Annotated[SegmentMembers, Query()], service: Served) -> Response:
     """Download the segment of each day, or of each meter, as CSV or Parquet."""
-    collection = await service.collection(id)
+    collection = await service.collections.get(id)
     return await service.heavy(
-        lambda: download(collection.members(**_fields(query, Segmenting)), f"{id}-segments", query), on_files=True
+        lambda: download(collection.members(**_fields(query, Segmenting)), f"{id}-segments", query), lane="storage"
     )
 
 
-@router.post("/decode", summary="Turn words into typical curves")
+@router.post("/decode", response_model=TypicalCurves, summary="Turn words into typical curves")
 async def typical_curves(
     id: CollectionId,
     body: Annotated[WordsBody, Body(openapi_examples=example({"words": ["abaaba"]}))],
     service: Served,
-) -> TypicalCurves:
+) -> Response:
     """Give each word's typical curve with a band, measured on the collection's own days."""
-    collection = await service.collection(id)
+    collection = await service.collections.get(id)
     if len(body.words) * len(collection.slots) > MAX_CURVE_VALUES:
         raise TooLargeError(f"That is more than {MAX_CURVE_VALUES:,} values in all. Send the words in parts.")
 
-    def work() -> TypicalCurves:
+    def work() -> Response:
         curves = {name: curve.tolist() for name, curve in collection.decode(body.words)._asdict().items()}
-        return TypicalCurves(unit=collection.unit, slots=collection.slots, **curves)
+        return as_json(TypicalCurves(unit=collection.unit, slots=collection.slots, **curves))
 
     return await service.heavy(work)

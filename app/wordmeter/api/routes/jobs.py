@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, create_model
 
 from wordmeter.analysis.evaluation import split
 from wordmeter.api.access import ANY_KEY, WRITE
-from wordmeter.api.explorer import DemoId, Id, Name, Paging, example
+from wordmeter.api.parameters import DemoId, Id, Name, Paging, example
 from wordmeter.api.records import Listing
 from wordmeter.api.service import Served
 from wordmeter.api.submission import Job, OnDataset, Submit, shown
@@ -49,7 +49,7 @@ async def train(
     submit: Submit,
 ) -> Job:
     """Learn a new version of a model. The first version takes the alias `default`; later ones never move it."""
-    request: dict[str, Any] = {"model": name} | BaseModel.model_dump(body)
+    request: dict[str, Any] = {"model": name} | BaseModel.model_dump(body, mode="json")
     model = KINDS[request["kind"]](**request["params"])
     return await submit("train", request, lambda: model.check(service.store.datasets.load(request["dataset"])))
 
@@ -61,7 +61,7 @@ async def evaluate(
     submit: Submit,
 ) -> Job:
     """Compare SAXO, SAX, Hybrid and two baselines on a labelled data set. The job's result has their scores."""
-    request = BaseModel.model_dump(body)
+    request = BaseModel.model_dump(body, mode="json")
     return await submit(
         "evaluate", request, lambda: split(service.store.datasets.load(request["dataset"]), request["random_state"])
     )

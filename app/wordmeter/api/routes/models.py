@@ -7,14 +7,15 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from wordmeter.api.access import ANY_KEY, READ, WRITE
-from wordmeter.api.bodies import Strict
-from wordmeter.api.explorer import ALIAS, BINARY, REF, Id, Name, NumberPaged, Paged, Ref, example
-from wordmeter.api.gate import allow_body
+from wordmeter.api.explorer import BINARY
+from wordmeter.api.gate import allow_body, is_small
+from wordmeter.api.parameters import ALIAS, REF, Id, Name, NumberPaged, Paged, Ref, example
 from wordmeter.api.records import Listing, Record, Utc
 from wordmeter.api.service import Served
 from wordmeter.hcw import Classes
-from wordmeter.meaning import Meaning
+from wordmeter.schema import Strict
 from wordmeter.store.proof import proven_model
+from wordmeter.words.meaning import Meaning
 
 router = APIRouter(prefix="/v1/models", tags=["Models"])
 
@@ -77,7 +78,7 @@ async def get_version(ref: Ref, service: Served) -> Response:
     """Show a version's parameters and metrics, and what its symbols or classes mean."""
     # The row is read afresh, since a cached one may list aliases that have moved.
     row = await run_in_threadpool(service.store.registry.resolve, ref)
-    loaded = await service.load(f"{row.model}@{row.version}")
+    loaded = await service.load(row.ref)
 
     def work() -> Response:
         meaning: Any = loaded.model.describe()
@@ -91,8 +92,8 @@ async def get_version(ref: Ref, service: Served) -> Response:
 async def export_model(ref: Ref, service: Served) -> Response:
     """Download a version's model file. `wordmeter.load_model` runs it with no server, and any server can import it."""
     row = await run_in_threadpool(service.store.registry.resolve, ref)
-    content = await service.heavy(service.store.registry.content, row, on_files=True)
-    disposition = f'attachment; filename="{row.model}@{row.version}.safetensors"'
+    content = await service.heavy(service.store.registry.content, row, lane="storage")
+    disposition = f'attachment; filename="{row.ref}.safetensors"'
     return Response(content, media_type=FILE, headers={"Content-Disposition": disposition})
 
 
@@ -112,8 +113,10 @@ async def import_model(name: Name, _: NoOptions, request: Request, response: Res
         return Version.model_validate(registry.resolve(f"{name}@{number}"))
 
     allow_body(request.scope, service.settings.max_body_bytes)
+    if is_small(request.scope):
+        await request.body()
     with service.room() as hold:
-        return await service.compute(work, b"".join([hold(chunk) async for chunk in request.stream()]), on_files=True)
+        return await service.compute(work, b"".join([hold(chunk) async for chunk in request.stream()]), lane="storage")
 
 
 @router.delete("/{ref}", status_code=204, dependencies=WRITE)

@@ -7,17 +7,18 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from wordmeter.api.access import USE
-from wordmeter.api.bodies import SeriesBody, Text
-from wordmeter.api.drawing import PICTURES, PictureOptions, draw, drawing
-from wordmeter.api.explorer import ClassifierRef, Ref, example, takes
-from wordmeter.api.intake import Intake, Received
+from wordmeter.api.drawing import PICTURES, PictureOptions, draw, with_matplotlib
+from wordmeter.api.explorer import takes
+from wordmeter.api.intake.bodies import SeriesBody, Text
+from wordmeter.api.intake.receiving import Intake, Received
+from wordmeter.api.parameters import ClassifierRef, Ref, example
 from wordmeter.api.routes.words import ONE_DAY
 from wordmeter.api.service import Loaded, Served
 from wordmeter.errors import InputError, NotFoundError
 from wordmeter.hcw import HCW
 from wordmeter.series import Batch
 from wordmeter.store import Store
-from wordmeter.word_model import WordModel
+from wordmeter.words.model import WordModel
 
 router = APIRouter(prefix="/v1/models/{ref}", tags=["Pictures"], dependencies=USE)
 
@@ -58,21 +59,20 @@ def _report(loaded: Loaded, store: Store) -> Response:
     }
     with suppress(NotFoundError):
         facts["Its name"] = row.dataset and store.datasets.get(row.dataset).name
-    with drawing("wordmeter.plots.report") as report:
-        return HTMLResponse(report.html_report(loaded.model, row.ref, facts))
+    return HTMLResponse(with_matplotlib("wordmeter.plots.report").html_report(loaded.model, row.ref, facts))
 
 
 @router.get("/report", response_class=HTMLResponse)
 async def get_report(ref: Ref, service: Served) -> Response:
     """Show a version's parameters, figures and plots as one HTML page. Open its address in a browser, or save it."""
-    return await service.heavy(_report, await service.load(ref), service.store)
+    return await service.heavy(_report, await service.load(ref), service.store, lane="drawing")
 
 
 @router.get("/plot", **PICTURES)
 async def plot_model(ref: Ref, options: Formatted, service: Served) -> Response:
     """Draw a whole model: every letter of every position, or a classifier's confusion matrix."""
     model = (await service.load(ref)).model
-    return await service.heavy(draw, options, "confusion" if isinstance(model, HCW) else "model", model)
+    return await draw(service, options, "confusion" if isinstance(model, HCW) else "model", model)
 
 
 @router.get("/positions/{position}/plot", **PICTURES)
@@ -81,7 +81,7 @@ async def plot_alphabet(
 ) -> Response:
     """Draw the letters of one position, counted from 0."""
     model = (await service.load(ref)).as_a(WordModel, "make words")
-    return await service.heavy(draw, options, "alphabet", model, position)
+    return await draw(service, options, "alphabet", model, position)
 
 
 @router.post("/plot", openapi_extra=takes(INTAKE, ONE_DAY | {"format": "png"}), **PICTURES)
@@ -89,7 +89,7 @@ async def plot_word(ref: Ref, request: Request, service: Served) -> Response:
     """Draw one series over its word."""
     model = (await service.load(ref)).as_a(WordModel, "make words")
     batch, options = await INTAKE.answer(request, _pick, timezone=model.domain_.timezone)
-    return await service.heavy(draw, options, "word", model, batch)
+    return await draw(service, options, "word", model, batch)
 
 
 @router.get("/plots/{picture}", **PICTURES)
@@ -100,4 +100,4 @@ async def plot_validation(
     service: Served,
 ) -> Response:
     """Draw a classifier's confusion matrix, its ROC curves, or its loss and accuracy while it trained."""
-    return await service.heavy(draw, options, picture, (await service.load(ref)).as_a(HCW, "classify"))
+    return await draw(service, options, picture, (await service.load(ref)).as_a(HCW, "classify"))

@@ -5,17 +5,19 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Request, Response
 
 from wordmeter.api.access import USE
-from wordmeter.api.bodies import EncodeBody, SaxBody, SaxOptions, WordList, WordOptions, WordsBody
-from wordmeter.api.explorer import ALSO_ARROW, ClassifierRef, Ref, example, takes
-from wordmeter.api.intake import Intake, Received
-from wordmeter.api.replies import ModelScores, ModelWords, OfVersion, Predictions, Words, provenance, reply, words_of
+from wordmeter.api.explorer import ALSO_ARROW, takes
+from wordmeter.api.intake.bodies import EncodeBody, SaxBody, SaxOptions, WordList, WordOptions, WordsBody
+from wordmeter.api.intake.receiving import Intake, Received
+from wordmeter.api.parameters import ClassifierRef, Ref, example
+from wordmeter.api.records import as_json
+from wordmeter.api.replies import ModelScores, ModelWords, OfVersion, Predictions, Words, provenance, reply
 from wordmeter.api.service import Served, service_of
 from wordmeter.errors import InputError
 from wordmeter.hcw import HCW
 from wordmeter.sax.paa import gaussian_breakpoints, sax_symbols
 from wordmeter.series.moments import Normalizer
 from wordmeter.synthetic import example_day
-from wordmeter.word_model import WordModel
+from wordmeter.words.model import WordModel
 
 router = APIRouter(prefix="/v1", tags=["Words and classes"], dependencies=USE)
 
@@ -35,9 +37,7 @@ async def sax(request: Request) -> Response:
     def work(received: Received[SaxOptions]) -> Response:
         batch, options, _ = received
         breakpoints, normalizer = gaussian_breakpoints(options.alphabet_size), Normalizer(options.normalize)
-        return reply(
-            request, received, words_of(request, sax_symbols(batch, options.word_size, breakpoints, normalizer))
-        )
+        return reply(request, received, {"words": sax_symbols(batch, options.word_size, breakpoints, normalizer)})
 
     return await SAX_INTAKE.answer(request, work)
 
@@ -52,7 +52,7 @@ async def encode(ref: Ref, request: Request) -> Response:
 
     def work(received: Received[WordOptions]) -> Response:
         batch = model.accept(received.batch)
-        return reply(request, received, words_of(request, model.encode(batch)), **provenance(loaded, batch))
+        return reply(request, received, model.answer(batch), **provenance(loaded, batch))
 
     return await MODEL_INTAKE.answer(request, work, timezone=model.domain_.timezone)
 
@@ -70,9 +70,8 @@ async def predict(ref: ClassifierRef, request: Request) -> Response:
 
     def work(received: Received[WordOptions]) -> Response:
         batch = model.accept(received.batch)
-        probabilities = model.probabilities(batch)
-        columns = {"labels": model.classes_[probabilities.argmax(axis=1)], "probabilities": probabilities}
-        return reply(request, received, columns, **provenance(loaded, batch), classes=model.classes_.tolist())
+        about = provenance(loaded, batch) | {"classes": model.classes_.tolist()}
+        return reply(request, received, model.answer(batch), **about)
 
     return await MODEL_INTAKE.answer(request, work, timezone=model.domain_.timezone, quick=False)
 
@@ -106,17 +105,17 @@ class Decoded(OfVersion):
     """Four fifths of its values lie between `low` and `high`."""
 
 
-@router.post("/models/{ref}/decode", summary="Turn words back into levels")
+@router.post("/models/{ref}/decode", response_model=Decoded, summary="Turn words back into levels")
 async def decode(
     ref: Ref, body: Annotated[WordsBody, Body(openapi_examples=example({"words": ["abaaba"]}))], service: Served
-) -> Decoded:
+) -> Response:
     """Give each letter's mean value, with a band."""
     loaded = await service.load(ref)
     model = loaded.as_a(WordModel, "make words")
 
-    def work() -> Decoded:
+    def work() -> Response:
         levels, low, high = (own.tolist() for own in (model.decode(body.words), *model.bands(body.words)))
-        return Decoded(**loaded.named, levels=levels, low=low, high=high)
+        return as_json(Decoded(**loaded.named, levels=levels, low=low, high=high))
 
     return await service.heavy(work)
 

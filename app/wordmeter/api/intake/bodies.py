@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import BaseModel, Discriminator, Field, Tag, ValidationError
 
-from wordmeter.api.lifting import lift_series
+from wordmeter.api.intake.lifting import lift_series
 from wordmeter.errors import InputError, summarize
-from wordmeter.meaning import Described
 from wordmeter.sax.model import AlphabetSize, WordSize
+from wordmeter.schema import Strict
 from wordmeter.series import Batch
-from wordmeter.word_model import MAX_WORD_SIZE
+from wordmeter.words.model import MAX_WORD_SIZE
 
 Item = TypeVar("Item")
 # Stopping at the first bad item keeps a huge bad body from making a huge list of errors.
@@ -26,19 +26,13 @@ Integer = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 WordList = Annotated[Many[Annotated[str, Field(max_length=MAX_WORD_SIZE)]], Field(min_length=1)]
 
 # Below this, pydantic alone is as quick.
-SIMD_BYTES = 4096
+LIFTED_BYTES = 4096
 
 
 def _kind_of_stamps(rows: Any) -> str:
     first = rows[0][:1] if isinstance(rows, list) and rows and isinstance(rows[0], list) else []
     # pydantic would take a string of digits for a Unix time.
     return "dates" if first and isinstance(first[0], str) and not first[0].replace(".", "").isdigit() else "numbers"
-
-
-class Strict(Described):
-    """An unknown field is refused, so that a typo never passes as a default."""
-
-    model_config = ConfigDict(extra="forbid")
 
 
 class SeriesBody(Strict):
@@ -123,15 +117,14 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 def validated(raw: bytes, kind: type[Parsed]) -> Parsed:
     """Return JSON as a model, or say what is wrong with it."""
     try:
-        return kind.model_validate_json(raw, strict=True)
+        return kind.model_validate_json(raw.removeprefix(codecs.BOM_UTF8), strict=True)
     except ValidationError as error:
         raise InputError(summarize(error.errors(include_input=False))) from None
 
 
 def parse_json(raw: bytes, kind: type[Body], timezone: str | None) -> tuple[Body, Batch]:
     """Return a body's fields and its series. Stamps with an offset go to the body's zone, or else to this one."""
-    raw = raw.removeprefix(codecs.BOM_UTF8)
-    lifted = lift_series(raw) if len(raw) > SIMD_BYTES else None
+    lifted = lift_series(raw) if len(raw) > LIFTED_BYTES else None
     body = validated(lifted.rest if lifted else raw, kind)
     values, offsets = lifted[1:] if lifted else _flat(body.series)
     timezone = body.timezone or timezone

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordmeter.atypical.traits import N_TRAITS
 from wordmeter.kernels import Floats, Ints, Table, frozen, inlined, kernel
 from wordmeter.series.batch import FIRST_DATE, SECONDS_PER_DAY
+from wordmeter.words.scoring.traits import N_TRAITS
 
 # Each day of a meter weighs this much less than its next, so the past is about a month and follows the seasons.
 DECAY = 0.96

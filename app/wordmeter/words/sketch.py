@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import betainc
 
 from wordmeter.kernels import Floats, Ints, frozen, kernel
-from wordmeter.words import GAP
+from wordmeter.words.letters import GAP
 
 # The slices narrow towards both ends, to 0.03% of the values, so that a heavy tail keeps its size.
 N_SLICES = 32

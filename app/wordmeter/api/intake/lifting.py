@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic_core import from_json
 
-from wordmeter.api.numbers import ONE, Bytes, read_number
+from wordmeter.api.intake.numbers import ONE, Bytes, read_number
 from wordmeter.kernels import Floats, Ints, borrowing, kernel
 
 OPENING = re.compile(rb'"series"\s*:\s*(?=\[)')

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordmeter.kernels import Symbols
-from wordmeter.words import GAP, LETTERS, to_ascii
+from wordmeter.words.letters import GAP, LETTERS, to_ascii
 
 _SYMBOLS = np.full(256, GAP, np.uint8)
 _SYMBOLS[list(LETTERS.encode())] = range(len(LETTERS))

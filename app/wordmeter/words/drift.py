@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from wordmeter.kernels import Floats, Symbols
-from wordmeter.meaning import Described
+from wordmeter.schema import Described
 from wordmeter.series.moments import ROUNDING
 from wordmeter.series.timeline import LARGEST
-from wordmeter.spread import Spread
-from wordmeter.words import count_letters
+from wordmeter.words.letters import count_letters
+from wordmeter.words.spread import Spread
 
 # Series drawn independently from the model's own population pass any of the limits less often than this.
 FALSE_ALARMS = 0.01

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from wordmeter import SAX, SAXO
 from wordmeter.errors import InputError, TooLargeError
-from wordmeter.words import GAP
+from wordmeter.words.letters import GAP
 
 
 def random_words(model, seed, size):

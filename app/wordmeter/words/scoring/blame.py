@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordmeter.atypical.traits import COSINE, CREST, FLOOR, N_FRAMES, PEAK, SINE, STILLNESS, Singles, frames_of
 from wordmeter.kernels import Floats
+from wordmeter.words.scoring.traits import COSINE, CREST, FLOOR, N_FRAMES, PEAK, SINE, STILLNESS, Singles, frames_of
 
 MOST_STRETCHES, LEAST_SHARE = 3, 0.1
 # A slot extends a stretch only if it bears this share of the mean blame.

@@ -19,9 +19,9 @@ from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from wordmeter.api.arrow import ARROW, holds_series, parse_arrow
-from wordmeter.api.bodies import Parsed, SeriesBody, parse_json
 from wordmeter.api.gate import allow_body, header, is_small
+from wordmeter.api.intake.arrow import ARROW, holds_series, parse_arrow
+from wordmeter.api.intake.bodies import Parsed, SeriesBody, parse_json, validated
 from wordmeter.api.service import Service, service_of
 from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
 from wordmeter.reader.columnar import packed_buffers_size
@@ -34,7 +34,7 @@ Options = TypeVar("Options", bound=BaseModel)
 Result = TypeVar("Result")
 
 JSON = "application/json"
-BODY_LIST = re.compile(rb'"(series|ids|labels|groups)"\s*:\s*\[|"timestamps"\s*:\s*\[\s*\[')
+BODY_LIST = re.compile(rb'"(series|ids|labels|groups|words)"\s*:\s*\[|"timestamps"\s*:\s*\[\s*\[')
 REPEATABLE = {name for name, field in ReadOptions.model_fields.items() if field.annotation == list[str]} | {"meters"}
 
 
@@ -60,8 +60,12 @@ class Intake(Generic[Options]):
         *,
         timezone: str | None = None,
         quick: bool = True,
+        otherwise: tuple[type[Parsed], Callable[[Parsed], Result]] | None = None,
     ) -> Result:
-        """Read the series and do the work: on the event loop if both are small and `quick`, else in a thread."""
+        """Read the series and do the work: on the event loop if both are small and `quick`, else in a thread.
+
+        `otherwise` is the model of a JSON body without series, and the work to do on one.
+        """
         service = service_of(request)
         options, reading = self._query(request)
         media_type = header(request.scope, b"content-type").partition(";")[0].strip().lower()
@@ -83,17 +87,22 @@ class Intake(Generic[Options]):
             reading = reading.model_copy(update={"timezone": reading.timezone or timezone})
             with service.room(), _scratch_file() as (file, path):
                 await _spool(request, media_type, request.stream() if small else _rejoin(head, chunks), file)
-                return await service.compute(lambda: finish(_from_file(path, options, reading, service)), on_files=True)
+                return await service.compute(
+                    lambda: finish(_from_file(path, options, reading, service)), lane="reading"
+                )
 
         def parse(raw: bytes) -> Result:
             if unused := reading.model_fields_set - {"unit", "timezone"}:
                 raise InputError(f"The option {min(unused)} is for files of readings, and this body holds series.")
+            if otherwise and media_type != ARROW and b'"series"' not in raw:
+                body = validated(raw, otherwise[0])
+                return otherwise[1](body.model_copy(update=dict(_merge(options, body))))
             zone = reading.timezone or timezone
             if media_type == ARROW:
                 batch, chosen = parse_arrow(raw, zone, service.settings.max_body_bytes), options
             else:
-                body, batch = parse_json(raw, self.body, zone)
-                chosen = _merge(options, body)
+                fields, batch = parse_json(raw, self.body, zone)
+                chosen = _merge(options, fields)
             for name in reading.model_fields_set:
                 _check_same(name, getattr(reading, name), getattr(batch, name) or getattr(reading, name))
             return finish(Received(replace(batch, unit=reading.unit) if reading.unit else batch, chosen))
@@ -106,13 +115,6 @@ class Intake(Generic[Options]):
         with service.room() as hold:
             parts = [hold(chunk) async for chunk in _rejoin(head, chunks)]
             return await service.compute(lambda: parse(b"".join(parts)))
-
-    def with_query(self, request: Request, body: Parsed) -> Parsed:
-        """Return a body that has no series, with the options in the query."""
-        options, reading = self._query(request)
-        for name in reading.model_fields_set:
-            raise InputError(f"The option {name} is for series, and this body has none.")
-        return body.model_copy(update=dict(_merge(options, body)))
 
     @cached_property
     def _defaults(self) -> tuple[Options, ReadOptions]:

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordmeter.sketch import EDGES, N_SLICES, WIDTHS, Sketch
-from wordmeter.spread import Spread
+from wordmeter.words.sketch import EDGES, N_SLICES, WIDTHS, Sketch
+from wordmeter.words.spread import Spread
 
 EMPTY = Sketch.guess(np.zeros((3, N_SLICES)))
 

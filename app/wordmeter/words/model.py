@@ -13,21 +13,21 @@ import numpy as np
 from pydantic import Field
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from wordmeter.atypical.fleet import Baseline, squared_scores
-from wordmeter.distance import squared_distances
-from wordmeter.drift import Census, Drift, measure_drift
 from wordmeter.errors import InputError, NoStructureWarning, TooLargeError
 from wordmeter.estimator import Model, Progress, State, on_one_step, unwatched
 from wordmeter.kernels import Floats, Ints, Symbols, frozen
-from wordmeter.meaning import Clock, Letter, Meaning, Position, make_letters
 from wordmeter.series import Batch, SeriesLike, as_batch
 from wordmeter.series.batch import require_readings
 from wordmeter.series.domain import Domain
 from wordmeter.series.moments import Normalization, Normalizer, levels
 from wordmeter.series.timeline import Timeline
-from wordmeter.sketch import HIGH, LOW, MEAN, Sketch
-from wordmeter.spread import share_kept
-from wordmeter.words import GAP, WordsLike, to_symbols, to_words
+from wordmeter.words.distance import squared_distances
+from wordmeter.words.drift import Census, Drift, measure_drift
+from wordmeter.words.letters import GAP, WordsLike, to_symbols, to_words
+from wordmeter.words.meaning import Clock, Letter, Meaning, Position, make_letters
+from wordmeter.words.scoring.fleet import Baseline, squared_scores
+from wordmeter.words.sketch import HIGH, LOW, MEAN, Sketch
+from wordmeter.words.spread import share_kept
 
 MAX_WORD_SIZE = 4096
 # `distance_tables_` takes half a megabyte for each position.
@@ -128,6 +128,9 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         """Return a row of symbols for each series. Symbol 255 marks a position with no reading."""
         return self.encode(self.accept(X))
 
+    def answer(self, batch: Batch) -> dict[str, Any]:
+        return {"words": self.encode(batch)}
+
     def words(self, X: SeriesLike) -> list[str]:
         """Return a word for each series."""
         return to_words(self.encode(self.accept(X)))
@@ -227,12 +230,16 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         require_readings(len(batch.values) - int(np.isnan(batch.values).sum()))
         if self.state_["baseline"] is not None:
             self.timeline_.edges(batch, np.empty(0))
+        self.require_in_range(batch)
+        return batch
+
+    def require_in_range(self, batch: Batch) -> None:
+        """Refuse an accepted batch that lies mostly far outside the training set, as one in another unit does."""
         if len(rows := self.domain_.out_of_range(batch)) > len(batch) / 2:
             raise InputError(
                 f"{len(rows):,} of the {len(batch):,} series are far larger or smaller than any in training. "
                 "Check their unit, or learn a new model."
             )
-        return batch
 
     def updated(self, X: SeriesLike, forget: float = 0.0, *, progress: Progress = unwatched) -> Self:
         """Return a model that has also counted these series, after forgetting a share of what it had counted.

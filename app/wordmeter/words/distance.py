@@ -7,7 +7,7 @@ points of a Euclidean space, `_` is given a point there too, and the root of any
 import numpy as np
 
 from wordmeter.kernels import Floats
-from wordmeter.sketch import WIDTHS, Sketch
+from wordmeter.words.sketch import WIDTHS, Sketch
 
 # Sums of the squares of values up to this do not overflow.
 LARGEST = 1e140

@@ -5,7 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from wordmeter.atypical.traits import (
+from wordmeter.kernels import Floats, Table, inlined, kernel, summing
+from wordmeter.series.timeline import LARGEST
+from wordmeter.words.scoring.traits import (
     COSINE,
     CREST,
     FLOOR,
@@ -19,9 +21,7 @@ from wordmeter.atypical.traits import (
     frames_of,
     traits_of,
 )
-from wordmeter.kernels import Floats, Table, inlined, kernel, summing
-from wordmeter.series.timeline import LARGEST
-from wordmeter.spread import Spread
+from wordmeter.words.spread import Spread
 
 WEIGHTS = np.zeros(N_TRAITS, np.float32)
 """Each trait's part in a score. The frames have much in common, so together they count as three."""
@@ -44,6 +44,8 @@ HIDDEN = np.float32(1)
 KNEE_SHARE, NEGATIVE_SHARE, NEGATIVE_REACH = 0.1, 0.02, 4
 # The baseline takes a trait as no further out than this many deviations, so one wild meter cannot blunt it.
 FENCE = 6
+# An expected level of zero would otherwise show its rounding.
+LEVEL_PLACES = 4
 DECILES_APART = 2.563
 # No deviation is taken to be less than this share of the frames', nor less than single precision can tell.
 LEAST_DEVIATION, LEAST_STILLNESS, PRECISION = 0.1, 0.1, 1e-5
@@ -103,7 +105,7 @@ class Baseline:
 
     def curves(self, deviations: Table, n_slots: int) -> Floats:
         """Return the stepped series whose frames lie so many deviations from the fleet's."""
-        levels = self.knee * expand((self.traits.mean + deviations * self.deviations)[:, :N_FRAMES])
+        levels = self.knee * expand((self.traits.mean + deviations * self.deviations)[:, :N_FRAMES]).round(LEVEL_PLACES)
         return levels[:, frames_of(n_slots)[:, 0].searchsorted(np.arange(n_slots), side="right") - 1]
 
 

@@ -2,18 +2,11 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from wordmeter.kernels import Floats
-from wordmeter.words import LETTERS
+from wordmeter.schema import Described
+from wordmeter.words.letters import LETTERS
 
 Clock = Literal["index", "number", "date", "share"]
-
-
-class Described(BaseModel):
-    """A model whose attribute docstrings go into its JSON schema."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
 
 class Letter(Described):

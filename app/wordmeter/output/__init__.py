@@ -1,0 +1,1 @@
+"""Files, tables and progress bars for the user."""
