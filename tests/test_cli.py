@@ -12,8 +12,9 @@ import pytest
 from click.testing import CliRunner
 
 from tests.servers import eventually, free_port
-from wordmeter import HCW, load_model, save_model, spreadsheet
+from wordmeter import HCW, load_model, save_model
 from wordmeter.cli import main
+from wordmeter.output import spreadsheet
 from wordmeter.output.spreadsheet import write_csv
 from wordmeter.series.batch import to_dates
 from wordmeter.store import Store

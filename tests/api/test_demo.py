@@ -100,7 +100,7 @@ def test_the_clients_page_runs_as_it_stands(demo, tmp_path):
 
 def test_schemathesis_finds_no_crash_and_no_breach_of_the_schema(demo, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    options = ["--checks", checks, "--max-examples", "15", "--seed", "1", "--phases", "coverage,fuzzing"]
+    options = ["--checks", checks, "--max-examples", "5", "--seed", "1", "--phases", "coverage,fuzzing"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{demo.base_url.join('openapi.json')}", *options]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-5000:]

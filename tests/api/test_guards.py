@@ -118,9 +118,12 @@ def test_overload_sheds_large_requests_and_keeps_serving_small_ones(limited):
         b"POST /v1/sax HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 99999\r\n\r\n{"
     )
     with ExitStack() as stack:
-        for _ in range(LIMITS["max_large_requests"]):
+
+        def stall_one_more_and_try():
             stack.enter_context(socket.create_connection(("127.0.0.1", limited.base_url.port))).sendall(head)
-        assert eventually(lambda: limited.post("/v1/sax", json=large).headers.get("retry-after"), 10)
+            return limited.post("/v1/sax", json=large).headers.get("retry-after")
+
+        assert eventually(stall_one_more_and_try, 10)
         assert limited.post("/v1/sax", json=ONE).is_success
         assert limited.get("/health/ready").is_success
     assert eventually(lambda: limited.post("/v1/sax", json=large).is_success, 10)

@@ -56,11 +56,11 @@ def test_erasing_a_meter_removes_its_days_and_no_others(api, name):
     one = api.upload([[1], [2], [3]], ids=[f"{name}/2030-01-01", f"{name}/b/2030-01-01", f"{name}0/2030-01-01"])
     other = api.upload([[4]], groups=[name])
     files = len(api.site.stored_files())
-    assert api.delete(f"/v1/meters/{name}").json() == {"n_series": 2}
+    assert api.delete(f"/v1/meters/{name}").json() == {"n_series": 2, "n_words": 0}
     assert [item["values"] for item in everything(api, f"/v1/datasets/{one}/series", 9)] == [[2], [3]]
     assert api.get(f"/v1/datasets/{other}/series").json() == {"items": [], "next": None}
     assert len(api.site.stored_files()) == files
-    assert api.delete(f"/v1/meters/{name}/b").json() == {"n_series": 1}
+    assert api.delete(f"/v1/meters/{name}/b").json() == {"n_series": 1, "n_words": 0}
 
 
 def test_training_is_a_job_that_registers_a_version(api, dataset, name):
@@ -124,10 +124,10 @@ def test_a_model_outlives_its_data_set(api, name):
     ("body", "expected"),
     [
         ({"kind": "saxophone"}, "422 body: Input tag 'saxophone'"),
-        ({"kind": "saxo", "params": {"wordsize": 3}}, "422 body.saxo.params.wordsize: No such field"),
+        ({"kind": "saxo", "params": {"wordsize": 3}}, "422 body.params.wordsize: No such field"),
         ({"kind": "sax", "params": {"word_size": 49}}, "422 Series 0 has 48 readings"),
         ({"kind": "saxo", "params": {"word_size": 49}}, "422 word_size is 49"),
-        ({"kind": "saxo", "params": {"word_size": True}}, "422 body.saxo.params.word_size"),
+        ({"kind": "saxo", "params": {"word_size": True}}, "422 body.params.word_size"),
         ({"kind": "sax", "dataset": "nothing"}, "404 There is no data set nothing"),
     ],
 )

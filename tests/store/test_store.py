@@ -17,10 +17,10 @@ from sqlalchemy import event, select, text, update
 from sqlalchemy.exc import OperationalError
 
 from tests.servers import program
-from wordmeter import SAX, SAXO, Batch, Hybrid
+from wordmeter import SAX, SAXO, Batch, Hybrid, model_file
 from wordmeter.errors import ConflictError, DamagedError, StorageError
 from wordmeter.model_file import dump_model, load_model
-from wordmeter.store import Store, datasets, model_file
+from wordmeter.store import Store, datasets
 from wordmeter.store.jobs import LeaseLostError
 from wordmeter.store.tables import Base, DatasetRow, JobRow, LooseFileRow, VersionRow
 from wordmeter.synthetic import household_days

@@ -19,7 +19,7 @@ from wordmeter.words.model import WordModel
 ROW_BYTES, READING_BYTES, NORMALISED_BYTES = 150, 5, 4
 # Fewer series than this may well be outliers, all of them.
 FEWEST_TO_JUDGE = 3
-DAY = pl.when(pl.col("id").str.contains(DATE_IN_ID)).then("id").otherwise(pl.format("{}/{}", "id", "date")).alias("day")
+DAY = pl.when(pl.col("id").str.contains(DATE_IN_ID)).then("id").otherwise(pl.format("{}/{}", "id", "date"))
 """What tells that two rows are the same day. It is null without an id or a date."""
 NAME = pl.coalesce("id", pl.col("number").cast(pl.String)).alias("id")
 """What a row is called: its id, or else its number."""
@@ -90,7 +90,7 @@ def fold(model: WordModel, old: pl.DataFrame, new: pl.DataFrame) -> tuple[pl.Dat
     again = new.join(old, DAY, "semi", maintain_order="left")
     if again.is_empty():
         return old, new
-    before = again.select(DAY).join(old.with_columns(DAY), "day", maintain_order="left")
+    before = again.select(day=DAY).join(old.with_columns(day=DAY), "day", maintain_order="left")
     merged = _merge(model, before, again)
     return without_days(old, new), pl.concat([merged, without_days(new, again)])
 

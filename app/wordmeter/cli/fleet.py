@@ -21,12 +21,18 @@ against_option = click.option(
 )
 
 
+def _or_none(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...] | None:
+    return given or None
+
+
 def _narrows(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options that choose among a collection's days."""
     for option in (
         click.option("--until", metavar="DATE", help="Only this date and earlier ones."),
         click.option("--since", metavar="DATE", help="Only this date and later ones."),
-        click.option("--meter", "meters", multiple=True, help="Only this meter. It may be repeated."),
+        click.option(
+            "--meter", "meters", multiple=True, callback=_or_none, help="Only this meter. It may be repeated."
+        ),
     ):
         command = option(command)
     return command
@@ -84,8 +90,12 @@ def words(client: "Client", collection: str, counts: bool, output: str | None, *
 @click.command(cls=ReadsFiles)
 @click.argument("collection")
 @click.argument("file", type=FILE, required=False)
-@click.option("--id", "ids", multiple=True, help="A stored day to find the neighbours of. It may be repeated.")
-@click.option("--word", "words", multiple=True, help="A word to find the neighbours of. It may be repeated.")
+@click.option(
+    "--id", "ids", multiple=True, callback=_or_none, help="A stored day to find the neighbours of. It may be repeated."
+)
+@click.option(
+    "--word", "words", multiple=True, callback=_or_none, help="A word to find the neighbours of. It may be repeated."
+)
 @click.option("-k", default=10, show_default=True, help="How many neighbours to find.")
 @click.option("--exact", is_flag=True, help="Look at every day, and not only at a shortlist.")
 @_narrows
@@ -97,7 +107,7 @@ def similar(
     """Find the days nearest to those in FILE, to stored days, or to words."""
     if sum(map(bool, (file, options["ids"], options["words"]))) != 1:
         raise click.UsageError("Give one of FILE, --id and --word.")
-    found = client.similar(collection, file, **reading, **{name: own for name, own in options.items() if own != ()})
+    found = client.similar(collection, file, **reading, **options)
     if as_json:
         print_json(found)
     else:

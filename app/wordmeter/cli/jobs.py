@@ -158,7 +158,7 @@ def follow(client: "Client", job: "Job | str", wait: bool, as_json: bool) -> Non
         (print_json if as_json else click.echo)(job)
         return
     result = client.wait(job).result or {}
-    if "version" in result:
+    if result.keys() == {"model", "version"}:
         version = client.version("{model}@{version}".format_map(result))
         remark((version.meaning or {}).get("summary", ""))
         print_version(version, as_json)

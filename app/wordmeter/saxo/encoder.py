@@ -131,16 +131,17 @@ def _exact_costs(tables: Tables, readings: Floats) -> tuple[int, Floats]:
 
 def chained(positions: Sequence[Tables]) -> Any:
     """Return the tables as one numba list. A call for each position would cost a small request more than its work."""
-    chain = _chain_of(positions[0])
-    for tables in positions[1:]:
+    chain = _empty_chain(positions[0])
+    for tables in positions:
         _append(chain, tables)
     return chain
 
 
 @kernel
-def _chain_of(tables: Tables) -> Any:
+def _empty_chain(like: Tables) -> Any:
     chain = List()
-    chain.append(tables)
+    chain.append(like)
+    chain.clear()
     return chain
 
 
