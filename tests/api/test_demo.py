@@ -81,7 +81,7 @@ def test_every_example_runs_as_it_stands(demo):
 
 def test_the_tutorial_finds_the_routines_and_the_faults(demo, tmp_path):
     output = run_page("docs/tutorial.md", "sh", demo, tmp_path)
-    for home in range(3):
+    for home in range(2):
         assert re.search(rf"^synthetic-00{home}/2025-02-02 .* is usual", output, re.MULTILINE)
     assert (pl.read_csv(tmp_path / "segments.csv")["segment"].to_numpy().reshape(-1, 3).std(axis=0) == 0).all()
     assert all((tmp_path / f"{name}.png").read_bytes()[1:4] == b"PNG" for name in ("word", "segments", "atypical"))

@@ -182,6 +182,9 @@ def segments(
     else:
         print_table(
             {"segment": own.segment, options["of"]: own.size, "share": f"{own.share:.1%}"}
-            | {"total": own.total and f"{own.total:.3g}", "typical words": [word["word"] for word in own.words[:3]]}
+            | {
+                "mean total": own.total and f"{own.total:.3g}",
+                "typical words": [word["word"] for word in own.words[:3]],
+            }
             for own in found
         )

@@ -17,6 +17,7 @@ from wordmeter.errors import InputError
 from wordmeter.output.text import printable
 from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure
 from wordmeter.plots.words import SHADE
+from wordmeter.series.batch import SECONDS_PER_DAY
 
 PANEL_HEIGHT, TITLE_HEIGHT = 2.6, 1.3
 BAND_ALPHA, BLAME_ALPHA = 0.35, 0.13
@@ -27,9 +28,11 @@ def plot_segments(collection: Collection, segments: Sequence[Segment]) -> Figure
     members = "days" if all(own.size == own.n_days for own in segments) else "meters"
     title = f"{len(segments)} segments of {sum(own.size for own in segments):,} {members}"
     figure, panels = _panels(collection, len(segments), title, "Each panel has a scale of its own.")
+    timeline = collection.model.timeline_
+    each = "a day" if timeline.end + timeline.step - timeline.start == SECONDS_PER_DAY else "a series"
     for axes, own in zip(panels, segments, strict=True):
         _profile(axes, collection, own.profile, own.low, own.high)
-        total = "" if own.total is None else f", {own.total:,.3g} {collection.unit} in all"
+        total = "" if own.total is None else f", {own.total:,.3g} {collection.unit} {each}"
         words = "  ".join(typical.word[:12] for typical in own.words[:3])
         _title(
             axes,
