@@ -8,7 +8,8 @@ run: .venv/current
 	$(BIN)/wordmeter serve --demo
 
 test: .venv/current
-	$(BIN)/pytest
+	$(BIN)/wordmeter compile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/current
 	$(BIN)/ruff check .

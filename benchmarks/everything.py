@@ -108,8 +108,8 @@ def classifier_steps(case, client, command):
 
 
 def measured(work, watched):
-    """Return the result, the seconds, and the peak resident memory of the watched processes in MB."""
-    peak, done = [0], threading.Event()
+    """Return the result, the seconds, and the watched processes' resident MB, at their peak and at the start."""
+    peak, done = [], threading.Event()
 
     def watch():
         while True:
@@ -118,10 +118,11 @@ def measured(work, watched):
             if done.wait(0.02):
                 return
 
+    before = sum(process.memory_info().rss for process in watched() if process.is_running())
     (watcher := threading.Thread(target=watch)).start()
     started = time.perf_counter()
     try:
-        return work(), time.perf_counter() - started, max(peak) / 1e6
+        return work(), time.perf_counter() - started, max([before, *peak]) / 1e6, before / 1e6
     finally:
         done.set()
         watcher.join()
@@ -153,9 +154,9 @@ def run(data, n_days, site, api, results):
     }
     for feature, door, work in steps(case, Client(str(api.base_url)), command):
         workers[:] = api.process.children(True)
-        result, seconds, megabytes = measured(work, watched[door])
+        result, *figures = measured(work, watched[door])
         vars(case).setdefault(feature, result)
-        results.setdefault((feature, door), []).append((seconds, megabytes))
+        results.setdefault((feature, door), []).append(figures)
 
 
 def main():
@@ -170,9 +171,10 @@ def main():
         for n_days in given.sizes:
             run(given.data, n_days, site, api, results)
         seconds = min(measured(lambda: site.run("--help"), list)[1] for _ in range(5))
-    header("Feature", "Door", *(f"{n_days:,} days, s" for n_days in given.sizes), "Peak MB")
+    header("Feature", "Door", *(f"{n_days:,} days, s" for n_days in given.sizes), "Peak MB", "Its rise")
     for (feature, door), runs in results.items():
-        row(feature, door, *(f"{seconds:.3g}" for seconds, _ in runs), f"{runs[-1][1]:,.0f}")
+        _, peak, before = runs[-1]
+        row(feature, door, *(f"{seconds:.3g}" for seconds, *_ in runs), f"{peak:,.0f}", f"{peak - before:,.0f}")
     print(f"\n`wordmeter --help` takes {seconds:.2f} s.")
 
 

@@ -14,6 +14,11 @@ settings.load_profile("seeded")
 BACKENDS = ["embedded", "production"]
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest files first, so that neither core is left waiting at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_faults.py", "test_demo.py"))
+
+
 @pytest.fixture(scope="session")
 def postgres():
     server = Postgres()

@@ -21,6 +21,7 @@ from wordmeter import SAX, SAXO, Batch, Hybrid, model_file
 from wordmeter.errors import ConflictError, DamagedError, StorageError
 from wordmeter.model_file import dump_model, load_model
 from wordmeter.store import Store, datasets
+from wordmeter.store.erasure import erase
 from wordmeter.store.jobs import LeaseLostError
 from wordmeter.store.tables import Base, DatasetRow, JobRow, LooseFileRow, VersionRow
 from wordmeter.synthetic import household_days
@@ -144,7 +145,7 @@ def test_a_damaged_data_set_is_named_and_stops_no_erasure_from_others(store, sit
         store.datasets.load(row.id)
     healthy = store.datasets.create(Batch.of([[1.0], [2.0]], ids=["a", "b"]))
     with pytest.raises(DamagedError, match=f"not complete.*{row.id}"):
-        store.datasets.erase("a")
+        erase(store, "a")
     assert store.datasets.load(healthy.id).ids.tolist() == ["b"]
 
 

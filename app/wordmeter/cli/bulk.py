@@ -14,6 +14,7 @@ import click
 from wordmeter.cli.options import ReadsFiles
 from wordmeter.cli.serving import open_store
 from wordmeter.output.progress import progress
+from wordmeter.processes import starting_up
 
 # The reader takes some 50 bytes for each cell, and far longer on this many than Dask takes to hand out a task.
 PART_SIZE = 8_000_000
@@ -51,8 +52,9 @@ def bulk(
         raise click.UsageError("--workers starts local workers, so it cannot go with --scheduler.")
     if not find_spec("distributed"):
         raise click.ClickException("Bulk runs need Dask. Install it with: pip install 'wordmeter[bulk]'")
-    from wordmeter.reader.options import ReadOptions
-    from wordmeter_worker.bulk.run import run_bulk
+    with starting_up():
+        from wordmeter.reader.options import ReadOptions
+        from wordmeter_worker.bulk.run import run_bulk
 
     options = ReadOptions(**reading)
     content, name = _find_model(model)

@@ -7,6 +7,7 @@ import click
 
 from wordmeter.cli.options import FILE, ReadsFiles, json_option
 from wordmeter.cli.output import print_csv, print_json, remark
+from wordmeter.processes import starting_up
 
 
 @click.command(cls=ReadsFiles)
@@ -28,9 +29,10 @@ def sax(
     reading: dict[str, Any],
 ) -> None:
     """Print each series' SAX word as CSV, with no server."""
-    from wordmeter.reader.options import ReadOptions
-    from wordmeter.reader.read import read_file
-    from wordmeter.sax import SAX
+    with starting_up():
+        from wordmeter.reader.options import ReadOptions
+        from wordmeter.reader.read import read_file
+        from wordmeter.sax import SAX
 
     batch, how = read_file(file, ReadOptions(**reading))
     words = SAX(word_size, alphabet_size, normalize, breakpoints).fit(batch).words(batch)

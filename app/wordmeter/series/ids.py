@@ -1,5 +1,6 @@
 """What a series' id says. The reader names a meter's day `<meter>/<date>`."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,9 +11,10 @@ DATE_IN_ID = r"/(\d{4}-\d\d-\d\d)(?:[T ][\d:.]+)?$"
 
 def without_meter(table: pa.Table, meter: str) -> pa.Table:
     """Drop the series that have the meter as their group, as their id, or in their id before a date."""
-    if "group" in table.column_names:
-        table = table.filter(pc.field("group").is_null() | (pc.field("group") != meter))
+    is_its = np.zeros(len(table), bool)
+    for name in {"id", "group"} & set(table.column_names):
+        is_its |= pc.equal(table[name], meter).fill_null(False).to_numpy()
     if "id" in table.column_names:
-        owners = pc.replace_substring_regex(pc.field("id"), DATE_IN_ID, "")
-        table = table.filter(pc.field("id").is_null() | ((pc.field("id") != meter) & (owners != meter)))
-    return table
+        rows = np.flatnonzero(pc.starts_with(table["id"], f"{meter}/").fill_null(False))
+        is_its[rows] |= pc.equal(pc.replace_substring_regex(table["id"].take(rows), DATE_IN_ID, ""), meter).to_numpy()
+    return table.filter(~is_its) if is_its.any() else table

@@ -90,11 +90,12 @@ class Datasets:
 
     def erase(self, id: str, meter: str) -> int:
         """Remove a meter's series from a data set, and return how many there were. Sweep afterwards."""
+        with self._open(id, ("id", "group")) as (row, reader):
+            if len(without_meter(reader.read_all(), meter)) == row.n_series:
+                return 0
         with self._open(id) as (row, reader):
             table = reader.read_all()
         left = without_meter(table, meter)
-        if len(left) == len(table):
-            return 0
         with self._files.draft("datasets", ".arrow") as file:
             counts = self._write(file, left)
             with self._database.begin() as session:
@@ -117,7 +118,7 @@ class Datasets:
         return {"file": file, "n_series": len(table), "n_readings": n_readings}
 
     @contextmanager
-    def _open(self, id: str) -> Iterator[tuple[DatasetRow, pa.ipc.RecordBatchFileReader]]:
+    def _open(self, id: str, columns: Sequence[str] = ()) -> Iterator[tuple[DatasetRow, pa.ipc.RecordBatchFileReader]]:
         with ExitStack() as stack:
             while True:
                 row = self.get(id)
@@ -129,7 +130,8 @@ class Datasets:
                     if self.get(id).file == row.file:
                         raise
             try:
-                yield row, pa.ipc.open_file(stream)
+                fields = [at for at, name in enumerate(pa.ipc.open_file(stream).schema.names) if name in columns]
+                yield row, pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(included_fields=fields))
             except pa.ArrowInvalid:
                 raise DamagedError(f"The file of data set {id} is damaged. Restore it, or delete the set.") from None
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc
 
-from wordmeter.kernels import Floats, Ints, frozen, kernel
+from wordmeter.kernels import Floats, frozen, kernel
 from wordmeter.words.letters import GAP
 
 # The slices narrow towards both ends, to 0.03% of the values, so that a heavy tail keeps its size.
@@ -40,13 +40,15 @@ class Sketch:
     def plus(self, letters: NDArray[np.integer[Any]], values: Floats, weight: float = 1.0) -> Self:
         """Take in values, each with its letter. Gaps are left out."""
         seen = ~np.isnan(values) & (letters != GAP)
-        letters, values = letters[seen].astype(np.int64), values[seen]
-        added = weight * np.bincount(letters, minlength=len(self.n_values))
-        n_values, touched = self.n_values + added, np.flatnonzero(added)
-        weights = np.r_[np.full(len(values), weight), np.outer(self.n_values[touched], WIDTHS).ravel()]
-        letters, values = np.r_[letters, touched.repeat(N_SLICES)], np.r_[values, self.slices[touched].ravel()]
-        slices = np.array(self.slices)
-        _fill_slices(values.argsort(), letters, values, weights / n_values[letters], frozen(EDGES, np.float64), slices)
+        letters = letters[seen].astype(np.uint8)
+        counts = np.bincount(letters, minlength=len(self.n_values))
+        by_letter = np.split(values[seen][letters.argsort(kind="stable")], counts.cumsum()[:-1])
+        n_values, slices = self.n_values + weight * counts, np.array(self.slices)
+        for letter in np.flatnonzero(counts):
+            new, total = np.sort(by_letter[letter]), n_values[letter]
+            places = new.searchsorted(slices[letter])
+            shares = np.insert(np.full(len(new), weight / total), places, WIDTHS * self.n_values[letter] / total)
+            _fill_slices(np.insert(new, places, slices[letter]), shares, frozen(EDGES, np.float64), slices[letter])
         return type(self)(n_values, slices)
 
     def scaled(self, factors: Floats) -> Self:
@@ -66,19 +68,15 @@ class Sketch:
 
 
 @kernel
-def _fill_slices(order: Ints, letters: Ints, values: Floats, shares: Floats, edges: Floats, slices: Floats) -> None:
-    """Pour the values, in rising order, into their letters' slices. The shares of a letter add up to 1."""
-    current, filled = np.zeros(len(slices), np.int64), np.zeros(len(slices))
-    for point in order:
-        letter, left = letters[point], shares[point]
+def _fill_slices(values: Floats, shares: Floats, edges: Floats, slices: Floats) -> None:
+    """Pour rising values into one letter's slices. Their shares add up to 1."""
+    part, filled = 0, 0.0
+    for point, value in enumerate(values):
+        left = shares[point]
         while left > 0:
-            part = current[letter]
-            room = edges[part + 1] - edges[part] - filled[letter] if part < N_SLICES - 1 else np.inf
-            poured = min(left, room)
-            mean = slices[letter, part] if filled[letter] else values[point]
-            filled[letter] += poured
-            share = poured / filled[letter]
-            slices[letter, part] = mean + (values[point] * share - mean * share)
-            left -= poured
+            room = edges[part + 1] - edges[part] - filled if part < N_SLICES - 1 else np.inf
+            poured, mean = min(left, room), slices[part] if filled else value
+            filled, left = filled + poured, left - poured
+            slices[part] = mean + (value * (poured / filled) - mean * (poured / filled))
             if poured == room:
-                current[letter], filled[letter] = part + 1, 0.0
+                part, filled = part + 1, 0.0
