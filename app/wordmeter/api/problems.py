@@ -13,7 +13,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wordmeter import errors
-from wordmeter.kinds import KINDS
 from wordmeter.schema import Described
 
 log = logging.getLogger("wordmeter")
@@ -75,7 +74,7 @@ def explain(error: Exception) -> Response:
 
 def _place(steps: tuple[int | str, ...]) -> tuple[int | str, ...]:
     """Leave out the model's kind, which pydantic puts before the field that is at fault."""
-    return (steps[0], *steps[2:]) if len(steps) > 2 and steps[1] in KINDS else steps
+    return (steps[0], *steps[2:]) if steps[2:3] in (("params",), ("dataset",)) else steps
 
 
 def install(app: FastAPI) -> None:
