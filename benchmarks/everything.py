@@ -118,7 +118,7 @@ def measured(work, watched):
             if done.wait(0.02):
                 return
 
-    before = sum(process.memory_info().rss for process in watched() if process.is_running())
+    before = sum(process.memory_info().rss for process in watched())
     (watcher := threading.Thread(target=watch)).start()
     started = time.perf_counter()
     try:
@@ -142,6 +142,7 @@ def run(data, n_days, site, api, results):
             line = [sys.executable, "-m", "wordmeter", *map(str, arguments)]
             running[:] = [psutil.Popen(line, env=os.environ | {"WORDMETER_URL": str(api.base_url)}, **quiet)]
             assert not running[0].wait(), line
+            running.clear()
 
         return call
 

@@ -3,8 +3,10 @@
 import io
 import time
 
+import numba
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from benchmarks import corpus
 from benchmarks.timing import arguments, cpu_seconds, header, row
@@ -85,5 +87,7 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("n_days", type=int, nargs="?", default=2_000_000)
     given = parser.parse_args()
-    search(given.data, given.n_days)
+    numba.config.NUMBA_NUM_THREADS = 1
+    with threadpool_limits(1):
+        search(given.data, given.n_days)
     storage(given.data)

@@ -17,7 +17,8 @@ from starlette.types import Scope
 from wordmeter.api.metrics import count_request
 from wordmeter.processes import log_line
 
-DELAY_SECONDS = 0.05
+# A longer batch would hold up the request that comes behind it.
+DELAY_SECONDS = 0.01
 METHODS = frozenset(HTTPMethod)
 
 
