@@ -31,6 +31,7 @@ def limited(new_site):
     [
         {"Host": "evil.example"},
         {"Origin": "https://evil.example"},
+        {"Origin": ""},
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site"},
     ],

@@ -56,10 +56,11 @@ class Access:
 def _check_local(request: HTTPConnection) -> None:
     """Refuse other machines, and other sites' pages, which a browser lets reach loopback."""
     scope = request.scope
-    host, origin = header(scope, b"host"), header(scope, b"origin")
+    host = header(scope, b"host")
     if not (scope.get("client") and _is_local_call(host, scope["client"][0])):
         raise ForbiddenError("Until a key is made with `wordmeter keys create`, only localhost is served.")
-    if origin not in ("", f"{scope['scheme']}://{host}") or header(scope, b"sec-fetch-site") in OTHER_SITES:
+    own = f"{scope['scheme']}://{host}"
+    if header(scope, b"origin", own) != own or header(scope, b"sec-fetch-site") in OTHER_SITES:
         raise ForbiddenError("Requests from another site's page are refused.")
 
 

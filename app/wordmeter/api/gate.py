@@ -22,12 +22,12 @@ IDLE_SECONDS = 60
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
-def header(scope: Scope, name: bytes) -> str:
-    """Return a request's header, or an empty string. Starlette's own `get` takes ten times as long to find none."""
+def header(scope: Scope, name: bytes, default: str = "") -> str:
+    """Return a request's header, or the default. Starlette's own `get` raises and catches an error to find none."""
     for own, value in scope["headers"]:
         if own == name:
             return str(value, "latin-1")
-    return ""
+    return default
 
 
 def is_small(scope: Scope) -> bool:
