@@ -92,7 +92,7 @@ def warm_up() -> None:
 def _traits(model: WordModel, days: Days, against: Against) -> Table:
     if against not in get_args(Against):
         raise InputError(f"against must be fleet, meter or both, not {against!r:.60}.")
-    baseline, n_slots = model.baseline_, len(model.timeline_.slot_times)
+    baseline, n_slots = model.baseline_, model.timeline_.n_slots
     if days.values.shape[1:] != (n_slots,) or not len(days.values) == len(days.meters) == len(days.starts):
         raise InputError(f"Expected series of {n_slots} slots, each with a meter and a start.")
     return baseline.standardized(days.values)

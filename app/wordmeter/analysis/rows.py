@@ -25,14 +25,21 @@ NAME = pl.coalesce("id", pl.col("number").cast(pl.String)).alias("id")
 """What a row is called: its id, or else its number."""
 
 
-def make_rows(model: WordModel, X: SeriesLike, first_number: int = 0, readings: bool = True) -> pl.DataFrame:
-    """Return each series' `id` or `number`, its `group`, `meter`, `date` and `word`, and its `values` if wanted.
+def make_rows(model: WordModel, X: SeriesLike) -> pl.DataFrame:
+    """Return each series' `id` or `number`, its `group`, `meter`, `date` and `word`, and its `values`.
 
     An id of the form `<meter>/<date>` gives both. Otherwise the meter is the group, or failing that the id.
     """
     given = as_batch(X)
+    return _rows(model, given, _accepted(model, given), first_number=0, readings=True)
+
+
+def _accepted(model: WordModel, given: Batch) -> Batch:
     # A job's error is kept, and must not name a meter that is later erased.
-    batch = model.accept_readings(replace(given, ids=None))
+    return model.accept_readings(replace(given, ids=None))
+
+
+def _rows(model: WordModel, given: Batch, batch: Batch, first_number: int, readings: bool) -> pl.DataFrame:
     rows = pl.DataFrame({"id": _text(given.ids, len(given)), "group": _text(given.groups, len(given))})
     in_id = pl.col("id").str.extract(DATE_IN_ID).str.to_date("%Y-%m-%d", strict=False)
     rows = rows.with_columns(date=in_id).with_columns(
@@ -48,10 +55,8 @@ def make_rows(model: WordModel, X: SeriesLike, first_number: int = 0, readings: 
 
 def memory_needed(model: WordModel, n_rows: int, readings: bool) -> int:
     """Return about how many bytes a collection takes once it has been searched and scored."""
-    timeline = model.timeline_
-    n_slots = len(timeline.shared) or round((timeline.end - timeline.start) / timeline.step) + 1
     per_reading = READING_BYTES + NORMALISED_BYTES * (model.normalizer_.mode == "series")
-    return n_rows * (ROW_BYTES + 2 * len(model.alphabet_sizes_) + readings * per_reading * n_slots)
+    return n_rows * (ROW_BYTES + 2 * len(model.alphabet_sizes_) + readings * per_reading * model.timeline_.n_slots)
 
 
 def symbols_in(model: WordModel, rows: pl.DataFrame) -> Symbols:
@@ -67,9 +72,10 @@ def values_in(rows: pl.DataFrame) -> Table:
 def rows_to_store(model: WordModel, X: SeriesLike, first_number: int = 0, readings: bool = True) -> pl.DataFrame:
     """Return `make_rows`, once they are known to be in the model's unit and to give each day once."""
     given = as_batch(X)
-    if len(given) >= FEWEST_TO_JUDGE:
-        model.require_in_range(model.accept(replace(given, ids=None)))
-    rows = make_rows(model, given, first_number, readings)
+    batch = _accepted(model, given)
+    if len(batch) >= FEWEST_TO_JUDGE:
+        model.require_in_range(batch)
+    rows = _rows(model, given, batch, first_number, readings)
     if (repeated := rows.select(DAY.is_duplicated() & DAY.is_not_null()).to_series()).any():
         rows = rows.filter(~repeated | pl.struct(DAY, *rows.select("^word|values$").columns).is_first_distinct())
         if n_days := rows.select(DAY.drop_nulls().len() - DAY.drop_nulls().n_unique()).item():

@@ -1,20 +1,17 @@
 """Tables as files to download."""
 
 import io
-from typing import Any, Literal
+from typing import Literal
 
 import polars as pl
 from fastapi import Response
 
-from wordmeter.api.explorer import BINARY
+from wordmeter.api.explorer import gives
 from wordmeter.output.spreadsheet import write_csv
 from wordmeter.schema import Strict
 
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
-TABLES: dict[str, Any] = {
-    "response_class": Response,
-    "responses": {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}},
-}
+TABLES = gives(*MEDIA_TYPES.values())
 
 
 class Formatted(Strict):

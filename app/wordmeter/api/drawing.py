@@ -7,16 +7,13 @@ from typing import Any, Literal
 
 from fastapi import Response
 
-from wordmeter.api.explorer import BINARY
+from wordmeter.api.explorer import gives
 from wordmeter.api.workload import Workload
 from wordmeter.errors import NotFoundError
 from wordmeter.schema import Strict
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
-PICTURES: dict[str, Any] = {
-    "response_class": Response,
-    "responses": {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}},
-}
+PICTURES = gives(*MEDIA_TYPES.values())
 
 
 class PictureOptions(Strict):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fastapi import Response
 from pydantic import BaseModel
 
 from wordmeter.api.intake.arrow import ARROW
@@ -15,6 +16,11 @@ ONE_DAY_AS_CSV = "meter,time,kwh\n" + "".join(
     f"home-1,{FIRST_DAY} {slot // 2:02}:{slot % 2 * 30:02},{kwh}\n" for slot, kwh in enumerate(example_day())
 )
 ALSO_ARROW: dict[int | str, dict[str, Any]] = {200: {"content": {ARROW: BINARY}}}
+
+
+def gives(*media_types: str) -> dict[str, Any]:
+    """Return the settings of a route that answers with a file."""
+    return {"response_class": Response, "responses": {200: {"content": dict.fromkeys(media_types, BINARY)}}}
 
 
 def takes(intake: Intake[Any], body: dict[str, Any]) -> dict[str, Any]:

@@ -119,11 +119,16 @@ class Timeline:
         return Batch(table.ravel(), np.arange(len(batch) + 1) * slots, ids=batch.ids, unit=batch.unit)
 
     @property
+    def n_slots(self) -> int:
+        """The number of columns in `table`."""
+        return len(self.shared) or round((self.end - self.start) / self.step) + 1
+
+    @property
     def slot_times(self) -> Floats:
         """The time of each column of `table`."""
         if len(self.shared):
             return self.shared
-        return self.start + self.step * np.arange(round((self.end - self.start) / self.step) + 1)
+        return self.start + self.step * np.arange(self.n_slots)
 
     def table(self, batch: Batch) -> Table:
         """Return the series side by side, each reading in its nearest slot, so that they can be compared.

@@ -130,8 +130,10 @@ class Datasets:
                     if self.get(id).file == row.file:
                         raise
             try:
-                fields = [at for at, name in enumerate(pa.ipc.open_file(stream).schema.names) if name in columns]
-                yield row, pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(included_fields=fields))
+                reader = pa.ipc.open_file(stream)
+                if fields := [at for at, name in enumerate(reader.schema.names) if name in columns]:
+                    reader = pa.ipc.open_file(stream, options=pa.ipc.IpcReadOptions(included_fields=fields))
+                yield row, reader
             except pa.ArrowInvalid:
                 raise DamagedError(f"The file of data set {id} is damaged. Restore it, or delete the set.") from None
 

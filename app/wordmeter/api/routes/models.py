@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from wordmeter.api.access import ANY_KEY, READ, WRITE
-from wordmeter.api.explorer import BINARY
+from wordmeter.api.explorer import BINARY, gives
 from wordmeter.api.gate import allow_body, is_small
 from wordmeter.api.parameters import ALIAS, REF, Id, Name, NumberPaged, Paged, Ref, example
 from wordmeter.api.records import Listing, Record, Utc
@@ -88,7 +88,7 @@ async def get_version(ref: Ref, service: Served) -> Response:
     return await service.heavy(work)
 
 
-@router.get("/{ref}/export", dependencies=READ, response_class=Response, responses={200: {"content": {FILE: BINARY}}})
+@router.get("/{ref}/export", dependencies=READ, **gives(FILE))
 async def export_model(ref: Ref, service: Served) -> Response:
     """Download a version's model file. `wordmeter.load_model` runs it with no server, and any server can import it."""
     row = await run_in_threadpool(service.store.registry.resolve, ref)
