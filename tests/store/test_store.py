@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import os
 import shutil
@@ -69,6 +70,14 @@ def test_a_database_from_a_newer_release_is_refused(store):
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(ConflictError, match="newer wordmeter"):
         store.database.migrate()
+
+
+def test_a_store_that_is_dropped_closes_its_connections(site):
+    store, closed = opened(site), []
+    event.listen(store.database.engine, "close", lambda connection, _: closed.append(connection))
+    del store
+    gc.collect()
+    assert len(closed) == 1
 
 
 def test_only_the_latest_attempt_can_register(store, site):

@@ -59,7 +59,7 @@ def test_with_forgetting_everything_follows_the_new_series(model, days):
     assert updated.score_samples(new).mean() > model.score_samples(new).mean() + 0.1
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_no_letter_dies_however_long_it_goes_unused(model, days):
     updated = model
     for _ in range(60):

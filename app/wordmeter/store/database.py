@@ -1,6 +1,7 @@
 """The connection to SQLite or PostgreSQL, and what little differs between the two."""
 
 import sqlite3
+import weakref
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -50,6 +51,8 @@ class Database:
         self.now: ColumnElement[float] = literal_column(clock, Double)
         """Seconds since 1970 on the database's clock, which all machines share."""
         self.engine = create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+        # An engine that is merely dropped leaves its pooled connections open.
+        weakref.finalize(self, self.engine.dispose)
         event.listen(self.engine, "connect", _prepare)
         event.listen(self.engine, "handle_error", _as_outage)
         self.begin = sessionmaker(self.engine, expire_on_commit=False).begin
