@@ -99,7 +99,8 @@ class Site:
     """One deployment: its settings, and the processes that run on them."""
 
     def __init__(self, folder, **settings):
-        self.folder, self.given, self.processes = folder, {"home": folder / "home", **settings}, []
+        self.folder, self.given = folder, {"home": folder / "home", **settings}
+        self.processes, self.clients = [], []
         self.settings = Settings(**self.given)
         self.files = Path(settings.get("storage_url", folder / "home" / "files"))
 
@@ -126,6 +127,7 @@ class Site:
         process = self.spawn("serve", "--port", port, *arguments, **changes)
         api = Api(base_url=f"http://127.0.0.1:{port}", timeout=PATIENCE, trust_env=False)
         api.process, api.site = process, self
+        self.clients.append(api)
         eventually(lambda: process.poll() is not None or api.get("/health/ready").is_success)
         assert process.poll() is None, process.log.read_text()
         return api
@@ -134,6 +136,8 @@ class Site:
         return {str(path.relative_to(self.files)) for path in self.files.rglob("*") if path.is_file()}
 
     def close(self):
+        for client in self.clients:
+            client.close()
         for process in self.processes:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -61,7 +61,8 @@ def test_replicas_that_start_together_migrate_to_exactly_the_tables(site):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: site.run("keys", "list"), range(4)))
     assert [result.stderr for result in results] == [""] * 4
-    with Store(site.settings).database.engine.connect() as connection:
+    store = Store(site.settings)
+    with store.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 
