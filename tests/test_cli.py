@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.servers import eventually, free_port
-from wordmeter import HCW, load_model, save_model
+from wordmeter import HCW, SAX, load_model, save_model
 from wordmeter.cli import main
 from wordmeter.output import spreadsheet
 from wordmeter.output.spreadsheet import write_csv
@@ -37,6 +37,21 @@ def test_sax_prints_a_word_for_each_meter_day(tmp_path):
     options = ["--dayfirst", "--value-column", "import", "--word-size", "4", "--alphabet-size", "4"]
     result = sax(tmp_path, "meter;time;import;export\n" + rows, *options)
     assert (result.exit_code, result.stdout) == (0, "id,word\n007/2030-02-01,abcd\n")
+
+
+@pytest.mark.parametrize("breakpoints", ["gaussian", "quantile"])
+@pytest.mark.parametrize("normalize", ["series", "dataset", "none"])
+def test_sax_gives_the_estimators_words(tmp_path, normalize, breakpoints):
+    days = household_days(3, 4).values.reshape(-1, 48)
+    text = "".join(",".join(map(str, day)) + "\n" for day in days)
+    result = sax(tmp_path, text, "--normalize", normalize, "--breakpoints", breakpoints, "--json")
+    assert json.loads(result.stdout)["words"] == SAX(8, 8, normalize, breakpoints).fit(days).words(days)
+
+
+def test_sax_refuses_an_alphabet_of_one_letter(tmp_path):
+    result = sax(tmp_path, "1,2\n3,4\n", "--alphabet-size", "1")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "alphabet_size" in result.stderr
 
 
 def test_doubt_about_a_file_is_one_line_that_names_the_option(tmp_path):

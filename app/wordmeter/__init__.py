@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from wordmeter.hcw import HCW
     from wordmeter.model_file import load_model, save_model
     from wordmeter.reader.read import read_series
-    from wordmeter.sax import SAX
+    from wordmeter.sax.model import SAX
     from wordmeter.saxo import SAXO, Hybrid
     from wordmeter.series import Batch
 
@@ -19,7 +19,7 @@ __all__ = ["HCW", "SAX", "SAXO", "Batch", "Client", "Collection", "Hybrid", "loa
 _HOMES = {
     "HCW": "hcw",
     "read_series": "reader.read",
-    "SAX": "sax",
+    "SAX": "sax.model",
     "SAXO": "saxo",
     "Hybrid": "saxo",
     "Batch": "series",

@@ -2,7 +2,7 @@
 
 from wordmeter.estimator import Model
 from wordmeter.hcw import HCW
-from wordmeter.sax import SAX
+from wordmeter.sax.model import SAX
 from wordmeter.saxo import SAXO, Hybrid
 from wordmeter.synthetic import household_days
 

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import CategoricalNB
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, on_one_step, unwatched
 from wordmeter.kernels import Floats, Ints, Symbols
-from wordmeter.sax import SAX
+from wordmeter.sax.model import SAX
 from wordmeter.saxo import SAXO, Hybrid
 from wordmeter.schema import Described
 from wordmeter.series import Batch, SeriesLike

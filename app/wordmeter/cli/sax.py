@@ -23,19 +23,29 @@ def sax(
     word_size: int,
     alphabet_size: int,
     normalize: Any,
-    breakpoints: Any,
+    breakpoints: str,
     report: bool,
     as_json: bool,
     reading: dict[str, Any],
 ) -> None:
     """Print each series' SAX word as CSV, with no server."""
+    # The estimator calls the same functions, but importing scikit-learn for it would double the time on a usual file.
     with starting_up():
         from wordmeter.reader.options import ReadOptions
         from wordmeter.reader.read import read_file
-        from wordmeter.sax import SAX
+        from wordmeter.sax.paa import gaussian_breakpoints, quantile_breakpoints, sax_symbols
+        from wordmeter.sax.sizes import Sizes
+        from wordmeter.series.moments import Normalizer
+        from wordmeter.words.letters import to_words
 
+    Sizes(word_size=word_size, alphabet_size=alphabet_size)
     batch, how = read_file(file, ReadOptions(**reading))
-    words = SAX(word_size, alphabet_size, normalize, breakpoints).fit(batch).words(batch)
+    normalizer = Normalizer.learn(normalize, batch)
+    if breakpoints == "gaussian":
+        cuts = gaussian_breakpoints(alphabet_size)
+    else:
+        cuts = quantile_breakpoints(batch, word_size, alphabet_size, normalizer)
+    words = to_words(sax_symbols(batch, word_size, cuts, normalizer))
     if report:
         click.echo(how.model_dump_json(indent=2, exclude_none=True), err=True)
     else:

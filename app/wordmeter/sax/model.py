@@ -12,18 +12,16 @@ from scipy.special import ndtri
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, State
 from wordmeter.kernels import Floats, Symbols, frozen
-from wordmeter.sax.paa import check_lengths, gaussian_breakpoints, paa, sax_symbols
+from wordmeter.sax.paa import check_lengths, gaussian_breakpoints, paa, quantile_breakpoints, sax_symbols
+from wordmeter.sax.sizes import AlphabetSize, WordSize
 from wordmeter.series import Batch, SeriesLike
-from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer
 from wordmeter.series.timeline import Timeline
-from wordmeter.words.letters import GAP, LETTERS, WordsLike, to_symbols
+from wordmeter.words.letters import GAP, WordsLike, to_symbols
 from wordmeter.words.meaning import Clock, Position
-from wordmeter.words.model import MAX_WORD_SIZE, Normalize, WordModel, scales_of
+from wordmeter.words.model import Normalize, WordModel, scales_of
 from wordmeter.words.sketch import MIDDLES, Sketch
 
-WordSize = Annotated[int, Field(ge=1, le=MAX_WORD_SIZE, description="The number of letters in a word.")]
-AlphabetSize = Annotated[int, Field(ge=2, le=len(LETTERS), description="The number of letters to choose from.")]
 Breakpoints = Annotated[
     Literal["gaussian", "quantile"],
     Field(description="Cut a standard normal into equally likely letters, or the training set's own levels."),
@@ -83,10 +81,7 @@ class SAX(WordModel):
             breakpoints = gaussian_breakpoints(self.alphabet_size)
             guess = Sketch.guess(ndtri((np.arange(self.alphabet_size)[:, None] + MIDDLES) / self.alphabet_size))
         else:
-            levels = paa(batch, self.word_size, normalizer)
-            levels = levels[~np.isnan(levels)]
-            require_readings(len(levels))
-            breakpoints = frozen(np.quantile(levels, np.arange(1, self.alphabet_size) / self.alphabet_size), np.float64)
+            breakpoints = quantile_breakpoints(batch, self.word_size, self.alphabet_size, normalizer)
             guess = Sketch.between(breakpoints)
         sample = self._survey_sample(batch)
         symbols = sax_symbols(sample, self.word_size, breakpoints, normalizer)

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, Symbols, frozen, inlined, kernel, over_rows, summing
 from wordmeter.series import Batch
+from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import ROUNDING, Normalizer, moments
 from wordmeter.words.letters import GAP
 
@@ -39,6 +40,14 @@ class Source(NamedTuple):
 def gaussian_breakpoints(alphabet_size: int) -> Floats:
     """Return the values that cut a standard normal into equally likely parts."""
     return frozen(ndtri(np.arange(1, alphabet_size) / alphabet_size), np.float64)
+
+
+def quantile_breakpoints(batch: Batch, word_size: int, alphabet_size: int, normalizer: Normalizer) -> Floats:
+    """Return the values that cut the batch's own levels into equally likely parts."""
+    levels = paa(batch, word_size, normalizer)
+    levels = levels[~np.isnan(levels)]
+    require_readings(len(levels))
+    return frozen(np.quantile(levels, np.arange(1, alphabet_size) / alphabet_size), np.float64)
 
 
 def paa(batch: Batch, word_size: int, normalizer: Normalizer) -> Floats:

@@ -17,9 +17,9 @@ from wordmeter.series import Batch
 from wordmeter.series.batch import require_readings
 from wordmeter.series.moments import Normalizer, moments
 from wordmeter.series.timeline import Timeline, check_overlap, position_span
-from wordmeter.words.letters import LETTERS
+from wordmeter.words.letters import LETTERS, MAX_WORD_SIZE
 from wordmeter.words.meaning import Clock, Letter, Position
-from wordmeter.words.model import FEWEST_SERIES, MAX_WORD_SIZE, Normalize, WordModel, scales_of
+from wordmeter.words.model import FEWEST_SERIES, Normalize, WordModel, scales_of
 
 # The default sample holds at most this many readings and series, which bounds the time to learn.
 SAMPLE_POINTS = 500_000

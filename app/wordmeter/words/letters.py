@@ -10,6 +10,7 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Symbols
 
 LETTERS = string.ascii_lowercase + string.ascii_uppercase
+MAX_WORD_SIZE = 4096
 GAP = 255
 """The symbol of a position with no reading, written `_`."""
 

@@ -29,7 +29,6 @@ from wordmeter.words.scoring.fleet import Baseline, squared_scores
 from wordmeter.words.sketch import HIGH, LOW, MEAN, Sketch
 from wordmeter.words.spread import share_kept
 
-MAX_WORD_SIZE = 4096
 # `distance_tables_` takes half a megabyte for each position.
 MAX_TABLED_POSITIONS = 512
 # Where series are very long, a sample still has this many.

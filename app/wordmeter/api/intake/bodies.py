@@ -13,10 +13,10 @@ from pydantic import BaseModel, Discriminator, Field, Tag, ValidationError
 
 from wordmeter.api.intake.lifting import lift_series
 from wordmeter.errors import InputError, summarize
-from wordmeter.sax.model import AlphabetSize, WordSize
+from wordmeter.sax.sizes import Sizes
 from wordmeter.schema import Strict
 from wordmeter.series import Batch
-from wordmeter.words.model import MAX_WORD_SIZE
+from wordmeter.words.letters import MAX_WORD_SIZE
 
 Item = TypeVar("Item")
 # Stopping at the first bad item keeps a huge bad body from making a huge list of errors.
@@ -66,11 +66,9 @@ class WordOptions(Strict):
     """Add each series' mean, deviation and total."""
 
 
-class SaxOptions(WordOptions):
+class SaxOptions(Sizes, WordOptions):
     """SAX with nothing learned."""
 
-    word_size: WordSize = 8
-    alphabet_size: AlphabetSize = 8
     normalize: Literal["series", "none"] = "series"
     """Bring each series to mean 0 and deviation 1, or not. To normalise over a data set, train a `sax` model."""
 
