@@ -43,6 +43,16 @@ def test_a_shortlist_finds_nearly_all_true_neighbours_and_exact_finds_all(monkey
     np.testing.assert_array_equal(index.search(queries, 10, allowed if filtered else None, exact=True).rows, truth)
 
 
+@pytest.mark.parametrize("filtered", [False, True])
+def test_an_extended_index_finds_what_a_new_one_does(monkeypatch, filtered):
+    monkeypatch.setattr(similar, "FEWEST_SERIES", 100)
+    rng = np.random.default_rng(0)
+    values, levels = rng.random((2000, 6), np.float32), rng.random((2000, 2))
+    question = values[1890:1910], 5, np.arange(2000) % 3 > 0 if filtered else None, True
+    extended = Index(values[:1900], levels[:1900]).extended(values[:1950]).extended(values)
+    np.testing.assert_array_equal(extended.search(*question), Index(values, levels).search(*question))
+
+
 def test_thousands_of_equal_series_give_the_first_ones():
     rows, squares = Index(np.zeros((3000, 4), np.float32), np.zeros((3000, 1))).search(np.ones((1, 4)), 3, None, False)
     assert (rows.tolist(), squares.tolist()) == ([[0, 1, 2]], [[4, 4, 4]])

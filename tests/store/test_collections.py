@@ -33,7 +33,7 @@ def collect(store, batch, meanwhile=None, **request):
 
 
 def ids(store, collection):
-    return sorted(store.collections.load(collection)[1]["id"].to_pylist())
+    return sorted(store.collections.read(store.collections.get(collection).parts)["id"].to_pylist())
 
 
 def test_a_job_cannot_store_a_meter_that_was_erased_while_it_ran(store, site):

@@ -39,6 +39,10 @@ def _collect(store: Store, lease: Lease, progress: Progress) -> None:
     tables = [rows_to_store(model, batch, row.n_added, row.readings)]
     del batch
     progress(ENCODED)
-    if repeated := store.collections.holding(row, tables[0].select("id", "meter", "date").to_arrow()):
-        tables = list(fold(model, pl.concat(map(pl.DataFrame, repeated.values())), tables[0]))
-    store.collections.add(row, dataset, [table.to_arrow() for table in tables], repeated, lease)
+    replaced: list[str] = []
+    if suspects := store.collections.holding(row, tables[0].select("id", "meter", "date").to_arrow()):
+        old = pl.concat(map(pl.DataFrame, suspects.values()))
+        kept, new = fold(model, old, tables[0])
+        if len(kept) < len(old):
+            tables, replaced = [kept, new], list(suspects)
+    store.collections.add(row, dataset, [table.to_arrow() for table in tables], replaced, lease)

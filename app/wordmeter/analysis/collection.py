@@ -80,7 +80,15 @@ class Collection:
         """Return the collection with more days. A day that is there already takes the new readings."""
         following = self.rows.select((pl.col("number").max() + 1).fill_null(0)).item()
         new = rows_to_store(self.model, X, max(following, len(self)), self._has_readings)
-        return type(self)(self.model, pl.concat(fold(self.model, self.rows, new)))
+        kept, new = fold(self.model, self.rows, new)
+        return self.extended(new) if len(kept) == len(self) else type(self)(self.model, pl.concat([kept, new]))
+
+    def extended(self, rows: pl.DataFrame) -> Self:
+        """Return the collection with rows that repeat none of its days. If they are few, its index goes on serving."""
+        longer = type(self)(self.model, pl.concat([self.rows, rows]))
+        if "_index" in vars(self) and self._index.has_room_for(len(longer)):
+            longer._index = self._index.extended(longer._comparable(values_in(longer.rows)))
+        return longer
 
     def without(self, meter: str | int) -> Self:
         """Return the collection without a meter's days."""

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ SHARE, FEWEST_SERIES, SERIES_PER_NEIGHBOUR = 0.03, 50_000, 500
 # Single precision is off by less than this share in the distance to a fine word.
 ROUNDING = 1e-3
 QUERIES_AT_ONCE = 64
+# Series that come after the blocks were cut are read one by one. Up to this share, that adds a third to a search.
+LATE_SHARE = 0.005
 
 Mask = NDArray[np.bool_]
 
@@ -50,6 +53,17 @@ class Index:
         self._blocks = make_blocks(self._stored.values, frozen(np.nan_to_num(levels), np.float32), means)
         self._centres = self._blocks.centres - means
         self._norms = np.square(self._centres).sum(axis=1)
+        self._n_in_blocks = len(values)
+
+    def has_room_for(self, n_series: int) -> bool:
+        """Whether it can be extended to this many series, and stay fast."""
+        return n_series <= self._n_in_blocks * (1 + LATE_SHARE)
+
+    def extended(self, values: Table) -> Self:
+        """Return an index with the same blocks, of series that begin with this one's."""
+        index = copy(self)
+        index._stored = self._stored._replace(values=frozen(values, np.float32))
+        return index
 
     def search(self, queries: Table, k: int, allowed: Mask | None, exact: bool) -> Nearest:
         """Return the `k` nearest of the allowed series. A query's gaps are skipped, and the rest is scaled up."""
@@ -58,13 +72,16 @@ class Index:
         shortlist = max(SHARE * n_allowed, FEWEST_SERIES, SERIES_PER_NEIGHBOUR * k)
         if allowed is not None and (n_allowed := int(np.count_nonzero(allowed))) <= FEWEST_SERIES:
             rows = np.flatnonzero(allowed)
-            _in_threads(lambda query: _scan_rows(self._stored, rows, queries, query, nearest), len(queries), n_allowed)
         else:
+            late = np.arange(self._n_in_blocks, len(self._stored.values))
+            rows = late if allowed is None else late[allowed[late]]
             n_visits = n_blocks if exact else min(n_blocks, math.ceil(n_blocks * shortlist / max(n_allowed, 1)))
             mask = np.ones(0, bool) if allowed is None else allowed
             for first in range(0, len(queries), QUERIES_AT_ONCE):
                 some = slice(first, first + QUERIES_AT_ONCE)
                 self._visit(queries[some], n_visits, mask, Nearest(nearest.rows[some], nearest.squares[some]))
+        if len(rows):
+            _in_threads(lambda query: _scan_rows(self._stored, rows, queries, query, nearest), len(queries), len(rows))
         return Nearest(nearest.rows, nearest.squares / (queries == queries).mean(axis=1, keepdims=True))
 
     def _visit(self, queries: Table, n_visits: int, allowed: Mask, nearest: Nearest) -> None:

@@ -54,21 +54,22 @@ class Collections:
         """List collections, oldest first."""
         return self._database.page(select(CollectionRow), CollectionRow.id, limit, cursor)
 
-    def load(self, id: str) -> tuple[CollectionRow, pa.Table]:
-        """Return a collection's row, and all its series."""
-        while True:
-            with suppress(ChangedError):
-                row = self.get(id)
-                return row, pa.concat_tables(map(self._read, row.parts))
+    def read(self, parts: Iterable[PartRow]) -> pa.Table:
+        """Return the series of some parts, or raise `ChangedError`."""
+        return pa.concat_tables(map(self._read, parts))
 
     def holding(self, row: CollectionRow, keys: pa.Table) -> dict[str, pa.Table]:
         """Return the parts, by file, in which a series could be one of those whose id, meter and date are given."""
 
+        known = {name: keys[name].unique() for name in keys.column_names}
+
         def repeats(part: PartRow) -> bool:
-            own = self._read(part, keys.column_names)
-            own = own.filter(pc.is_in(own["date"], keys["date"]))
-            matches = (pc.is_in(own[name], keys[name], skip_nulls=True) for name in ("id", "meter") if len(own))
-            return any(pc.any(match).as_py() for match in matches)
+            # Dates are the cheapest to read, and those of new days are in no part.
+            is_same_date = pc.is_in(self._read(part, ["date"])["date"], known["date"])
+            if not pc.any(is_same_date).as_py():
+                return False
+            own = self._read(part, ["id", "meter"]).filter(is_same_date)
+            return any(pc.any(pc.is_in(own[name], known[name], skip_nulls=True)).as_py() for name in own.column_names)
 
         return {part.file: self._read(part) for part in row.parts if repeats(part)}
 
