@@ -16,7 +16,6 @@ from wordmeter.kernels import Floats, Ints, Symbols, Table, frozen, inlined, ker
 SHARE, FEWEST_SERIES, SERIES_PER_NEIGHBOUR = 0.03, 50_000, 500
 # Single precision is off by less than this share in the distance to a fine word.
 ROUNDING = 1e-3
-QUERIES_AT_ONCE = 64
 # Series that come after the blocks were cut are read one by one. Up to this share, that adds a third to a search.
 LATE_SHARE = 0.005
 
@@ -51,8 +50,6 @@ class Index:
         means, variances = (own.filled(0).astype(np.float32) for own in (sample.mean(axis=0), sample.var(axis=0)))
         self._stored = Stored(frozen(values, np.float32), means, variances)
         self._blocks = make_blocks(self._stored.values, frozen(np.nan_to_num(levels), np.float32), means)
-        self._centres = self._blocks.centres - means
-        self._norms = np.square(self._centres).sum(axis=1)
         self._n_in_blocks = len(values)
 
     def has_room_for(self, n_series: int) -> bool:
@@ -67,36 +64,32 @@ class Index:
 
     def search(self, queries: Table, k: int, allowed: Mask | None, exact: bool) -> Nearest:
         """Return the `k` nearest of the allowed series. A query's gaps are skipped, and the rest is scaled up."""
-        nearest, n_blocks = Nearest.empty(len(queries), k), len(self._norms)
-        queries, n_allowed = frozen(queries, np.float32), len(self._stored.values)
-        shortlist = max(SHARE * n_allowed, FEWEST_SERIES, SERIES_PER_NEIGHBOUR * k)
-        if allowed is not None and (n_allowed := int(np.count_nonzero(allowed))) <= FEWEST_SERIES:
-            rows = np.flatnonzero(allowed)
-        else:
-            late = np.arange(self._n_in_blocks, len(self._stored.values))
-            rows = late if allowed is None else late[allowed[late]]
-            n_visits = n_blocks if exact else min(n_blocks, math.ceil(n_blocks * shortlist / max(n_allowed, 1)))
-            mask = np.ones(0, bool) if allowed is None else allowed
-            for first in range(0, len(queries), QUERIES_AT_ONCE):
-                some = slice(first, first + QUERIES_AT_ONCE)
-                self._visit(queries[some], n_visits, mask, Nearest(nearest.rows[some], nearest.squares[some]))
-        if len(rows):
-            _in_threads(lambda query: _scan_rows(self._stored, rows, queries, query, nearest), len(queries), len(rows))
+        nearest, queries = Nearest.empty(len(queries), k), frozen(queries, np.float32)
+        n_visits, rows = self._plan(k, allowed, exact)
+        mask = np.ones(0, bool) if allowed is None else allowed
+
+        def search_one(query: int) -> None:
+            if n_visits:
+                squares = _to_centres(self._blocks.centres, queries, query)
+                chosen = np.argpartition(squares, n_visits - 1)[:n_visits]
+                _scan_blocks(
+                    self._stored, self._blocks, chosen[squares[chosen].argsort()], mask, queries, query, nearest
+                )
+            _scan_rows(self._stored, rows, queries, query, nearest)
+
+        _in_threads(search_one, len(queries), n_visits * BLOCK_SERIES + len(rows))
         return Nearest(nearest.rows, nearest.squares / (queries == queries).mean(axis=1, keepdims=True))
 
-    def _visit(self, queries: Table, n_visits: int, allowed: Mask, nearest: Nearest) -> None:
-        gaps = np.isnan(queries)
-        centred = np.where(gaps, 0, queries - self._stored.means)
-        # These are the squared distances to the centres, less the query's own square.
-        ranks = -2 * centred @ self._centres.T
-        ranks += ~gaps @ np.square(self._centres).T if gaps.any() else self._norms
-
-        def visit(query: int) -> None:
-            chosen = np.argpartition(ranks[query], n_visits - 1)[:n_visits]
-            visits = chosen[ranks[query, chosen].argsort()]
-            _scan_blocks(self._stored, self._blocks, visits, allowed, queries, query, nearest)
-
-        _in_threads(visit, len(queries), n_visits * BLOCK_SERIES)
+    def _plan(self, k: int, allowed: Mask | None, exact: bool) -> tuple[int, Ints]:
+        """Return how many of the nearest blocks to visit, and the rows to read one by one."""
+        n_series, n_blocks = len(self._stored.values), len(self._blocks.steps)
+        n_allowed, late = n_series, np.arange(self._n_in_blocks, n_series)
+        if allowed is not None:
+            n_allowed, late = int(np.count_nonzero(allowed)), late[allowed[late]]
+            if n_allowed <= FEWEST_SERIES:
+                return 0, np.flatnonzero(allowed)
+        share = 1 if exact else max(SHARE * n_series, FEWEST_SERIES, SERIES_PER_NEIGHBOUR * k) / max(n_allowed, 1)
+        return min(n_blocks, math.ceil(n_blocks * share)), late
 
 
 def nearest_words(symbols: Symbols, tables: Floats, queries: Symbols, k: int, allowed: Mask | None) -> Nearest:
@@ -130,6 +123,19 @@ def _offer(nearest: Nearest, query: int, row: int, square: float) -> None:
         place -= 1
     if place < rows.shape[1]:
         rows[query, place], squares[query, place] = row, square
+
+
+@summing
+def _to_centres(centres: Table, queries: Table, query: int) -> NDArray[np.float32]:
+    """Return a query's squared distances. BLAS would share so small a job among threads, and wait for a busy core."""
+    squares = np.empty(len(centres), np.float32)
+    for block in range(len(centres)):
+        total = np.float32(0)
+        for slot in range(centres.shape[1]):
+            miss = queries[query, slot] - centres[block, slot]
+            total += miss * miss if miss == miss else np.float32(0)
+        squares[block] = total
+    return squares
 
 
 @summing
