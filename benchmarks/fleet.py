@@ -1,7 +1,12 @@
 """Similar days beside an exact scan, and what words cost and keep beside SAX and Parquet."""
 
 import io
+import tempfile
 import time
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from timeit import timeit
 
 import numba
 import numpy as np
@@ -10,7 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import corpus
 from benchmarks.timing import arguments, cpu_seconds, header, row
-from wordmeter import SAX, SAXO
+from tests.servers import Site
+from wordmeter import SAX, SAXO, Client
 from wordmeter.analysis import Collection
 
 K, N_QUERIES, BATCH = 10, 200, 25
@@ -58,6 +64,28 @@ def search(folder, n_days):
                 row(name, label, recall, f"{indexing:.1f}", asked, *times, f"{theirs / ours:.0f}")
 
 
+def served(folder, n_days):
+    """Ask a server for one day's neighbours at a time, and then again after a small addition."""
+    stored, others = homes_apart(folder, "sgsc")
+    rng = np.random.default_rng(0)
+    values = corpus.perturbed(stored, n_days, rng, 0.05, 0).astype(np.float32)
+    queries, norms = others[rng.choice(len(others), N_QUERIES, replace=False)], np.square(values).sum(axis=1)
+    header("Over HTTP, with the client", "Wall ms", "Times faster than the scan")
+    with tempfile.TemporaryDirectory() as home, closing(Site(Path(home))) as site:
+        client = Client(str(site.serve().base_url))
+        fleet = client.collect(client.train("homes", stored), values)
+
+        def milliseconds(ask, days):
+            return np.median([timeit(partial(ask, day[None]), number=1) for day in days]) * 1e3
+
+        ask = partial(client.similar, fleet)
+        row("The first query", f"{milliseconds(ask, queries[:1]):,.0f}", "")
+        ours, theirs = milliseconds(ask, queries), milliseconds(partial(scan, values, norms), queries[:BATCH])
+        row("One query", f"{ours:.1f}", f"{theirs / ours:.0f}")
+        client.add(fleet, others[:1000])
+        row("The first after adding 1,000 days", f"{milliseconds(ask, queries[:1]):,.0f}", "")
+
+
 def parquet_bytes(table):
     table.write_parquet(file := io.BytesIO(), compression="zstd", statistics=False)
     return f"{file.tell() / len(table):.1f}"
@@ -90,4 +118,5 @@ if __name__ == "__main__":
     numba.config.NUMBA_NUM_THREADS = 1
     with threadpool_limits(1):
         search(given.data, given.n_days)
+        served(given.data, given.n_days)
     storage(given.data)

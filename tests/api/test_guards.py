@@ -64,13 +64,14 @@ def test_keys_have_scopes_and_stay_required_after_the_last_is_revoked(site):
     def statuses(key):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         calls = [("POST", "/v1/sax"), ("GET", f"/v1/datasets/{dataset}/series"), ("DELETE", "/v1/meters/meter-4711")]
+        calls.append(("POST", "/v1/collections/absent/similar"))
         return [api.request(method, path, json=ONE, headers=headers).status_code for method, path in calls]
 
-    assert [statuses(key) for key in keys.values()] == [[200, 403, 403], [403, 200, 403]]
-    assert statuses(None) == statuses("wm_guess") == [401] * 3
+    assert [statuses(key) for key in keys.values()] == [[200, 403, 403, 403], [403, 200, 403, 404]]
+    assert statuses(None) == statuses("wm_guess") == [401] * 4
     for line in site.run("keys", "list").stdout.splitlines():
         assert site.run("keys", "revoke", line.split()[0]).returncode == 0
-    assert statuses(keys["use"]) == statuses(None) == [401] * 3
+    assert statuses(keys["use"]) == statuses(None) == [401] * 4
     assert api.get("/health/ready").is_success
     kept = b"".join(path.read_bytes() for path in site.folder.glob("home/*.db*"))
     assert keys["use"].encode() not in kept

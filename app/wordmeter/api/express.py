@@ -12,19 +12,23 @@ from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
 
 from wordmeter.api.gate import Gate
-from wordmeter.api.parameters import REF
-from wordmeter.api.routes import words
+from wordmeter.api.parameters import NAME, REF
+from wordmeter.api.routes import fleet, words
 
-ENDPOINTS = (words.encode, words.sax, words.predict, words.score)
+ENDPOINTS = (words.encode, words.sax, words.predict, words.score, fleet.similar_days)
+PARAMETERS = {"ref": f"(?P<ref>{REF.strip('^$')})", "id": f"(?P<id>{NAME})"}
 
 
 class Express:
-    """Calls an endpoint that takes only the request and a `ref`, after its route's dependencies."""
+    """Calls an endpoint that takes only the request and a name from its path, after its route's dependencies."""
 
     def __init__(self, app: FastAPI) -> None:
         self._app, self._gated = app, Gate(self._call)
-        routes = [route for route in words.router.routes if isinstance(route, APIRoute) and route.endpoint in ENDPOINTS]
-        self._routes = [(re.compile(own.path.format(ref=f"(?P<ref>{REF.strip('^$')})")), own) for own in routes]
+        self._routes = [
+            (re.compile(route.path.format_map(PARAMETERS)), route)
+            for route in (*words.router.routes, *fleet.router.routes)
+            if isinstance(route, APIRoute) and route.endpoint in ENDPOINTS
+        ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "POST":

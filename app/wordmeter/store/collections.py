@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from sqlalchemy import Delete, Update, delete, func, select, update
+from sqlalchemy import Delete, Update, bindparam, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -25,6 +25,8 @@ from wordmeter.store.tables import CollectionRow, DatasetRow, PartRow
 ROWS_PER_PART = 2**17
 ENCODINGS = {"id": "DELTA_BYTE_ARRAY", "number": "DELTA_BINARY_PACKED"}
 DICTIONARIES = ["group", "meter", "date", "word", "values.list.element"]
+# Every question runs this, and building it costs more than running it.
+FILES = select(PartRow.file).filter_by(collection=bindparam("id")).order_by(PartRow.file)
 
 
 class ChangedError(Exception):
@@ -47,7 +49,7 @@ class Collections:
     def files(self, id: str) -> list[str]:
         """Return a collection's files, which change whenever its series do."""
         with self._database.engine.connect() as connection:
-            files = connection.scalars(select(PartRow.file).filter_by(collection=id).order_by(PartRow.file)).all()
+            files = connection.scalars(FILES, {"id": id}).all()
         return list(files) or [part.file for part in self.get(id).parts]
 
     def page(self, limit: int, cursor: str | None) -> Page[CollectionRow]:

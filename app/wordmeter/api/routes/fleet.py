@@ -17,7 +17,7 @@ from wordmeter.api.intake.receiving import JSON, Intake, Received
 from wordmeter.api.parameters import CollectionId, NumberedPaging, example
 from wordmeter.api.records import Listing, as_json
 from wordmeter.api.routes.words import ONE_DAY
-from wordmeter.api.service import Served
+from wordmeter.api.service import Served, service_of
 from wordmeter.errors import TooLargeError
 from wordmeter.schema import Described
 
@@ -108,12 +108,12 @@ def _fields(question: Any, kind: type[Described]) -> dict[str, Any]:
 
 
 @router.post("/similar", response_model=Neighbours, openapi_extra=SEARCHES, summary="Find similar days")
-async def similar_days(id: CollectionId, request: Request, service: Served) -> Response:
+async def similar_days(id: CollectionId, request: Request) -> Response:
     """Find the nearest stored days to each of some `series`, `words` or `ids` of stored days.
 
     Series and stored days are compared by Euclidean distance, and words by the model's distance between words.
     """
-    collection = await service.collections.get(id)
+    collection = await service_of(request).collections.get(id)
 
     def search(question: Search, **series: Any) -> Response:
         return as_json(Neighbours(neighbours=collection.similar(**series, **dict(question))))
