@@ -140,7 +140,7 @@ def test_an_imported_classifier_predicts_and_reports(run, name, tmp_path):
         ("encode absent days.csv", "There is no model absent"),
         ("train m absent.csv", "absent.csv: No such file"),
         ("train m absent", "There is no data set absent"),
-        ("train m absent --timezone UTC", "--timezone is for reading a file"),
+        ("train m absent --timezone UTC", "`timezone` is for reading a file"),
         ("upload days.csv --timezone Mars", "No such time zone"),
         ("import m days.csv", "not a wordmeter model file"),
         ("list models --url 127.0.0.1:{port}", "No server answers"),

@@ -13,11 +13,9 @@ if TYPE_CHECKING:
     from wordmeter.client.records import Dataset
 
 
-def store(client: "Client", file: Path | str, name: str | None, reading: dict[str, Any]) -> "Dataset":
-    """Upload a file, and say what came of it."""
-    dataset = client.upload(file, name, **reading)
+def tell_of(dataset: "Dataset") -> None:
+    """Say what came of an upload."""
     remark(*(dataset.report or {}).get("notes", []), f"Stored {dataset.n_series:,} series as the data set {dataset}.")
-    return dataset
 
 
 @click.command(cls=ReadsFiles)
@@ -32,10 +30,9 @@ def upload(
     """Store a file of readings, and print the data set's id."""
     if dry_run:
         click.echo(client.preview(file, **reading).model_dump_json(indent=2))
-    elif as_json:
-        print_json(store(client, file, name, reading))
-    else:
-        click.echo(store(client, file, name, reading))
+        return
+    tell_of(dataset := client.upload(file, name, **reading))
+    (print_json if as_json else click.echo)(dataset)
 
 
 @click.command()

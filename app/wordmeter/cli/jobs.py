@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wordmeter.cli.datasets import store
+from wordmeter.cli.datasets import tell_of
 from wordmeter.cli.models import print_version
 from wordmeter.cli.options import ReadsFiles, json_option, with_client
 from wordmeter.cli.output import print_json, print_table, remark
-from wordmeter.errors import InputError, NotFoundError
 
 if TYPE_CHECKING:
     from wordmeter.client import Client
@@ -52,21 +51,11 @@ def learns(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def dataset_id(client: "Client", data: str, reading: dict[str, Any]) -> Iterator[str]:
-    """Yield the id that was given, or that of a file once it is uploaded. That is undone if its job is refused."""
-    from wordmeter.client.training import is_stored
-
-    if is_stored(data):
-        if reading:
-            raise InputError(f"--{next(iter(reading)).replace('_', '-')} is for reading a file, and {data} is not one.")
-        yield data
-        return
-    dataset = store(client, data, None, reading)
-    try:
-        yield dataset.id
-    except (InputError, NotFoundError):
-        client.delete_dataset(dataset)
-        remark("The data set was deleted again.")
-        raise
+    """Yield the id that was given, or that of a file once it is uploaded."""
+    with client.stored(data, **reading) as dataset:
+        if not isinstance(dataset, str):
+            tell_of(dataset)
+        yield str(dataset)
 
 
 def _given(**params: Any) -> dict[str, Any]:

@@ -174,8 +174,8 @@ class Collections(Training):
     def _collect(
         self, path: str, request: dict[str, Any], dataset: Any, options: dict[str, Any], wait: bool
     ) -> Collection | Job:
-        with self._stored(dataset, options) as id:
-            job = self._start(path, request | {"dataset": id})
+        with self.stored(dataset, **options) as stored:
+            job = self._start(path, request | {"dataset": str(stored)})
         return Collection.made_by(self.wait(job)) if wait else job
 
     def _download(self, target: str, path: Where, options: dict[str, Any]) -> Download:

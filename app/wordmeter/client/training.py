@@ -50,8 +50,8 @@ class Training(Datasets, Jobs, Models):
         self, model: Ref, dataset: Any, forget: float = 0.0, *, wait: bool = True, **options: Any
     ) -> Version | Job:
         """Fold new series into a model, as a new version whose letters mean the same. It first forgets a share."""
-        with self._stored(dataset, options) as id:
-            job = self._start(route("/models/{}/updates", model), {"dataset": id, "forget": forget})
+        with self.stored(dataset, **options) as stored:
+            job = self._start(route("/models/{}/updates", model), {"dataset": str(stored), "forget": forget})
         return self._version_from(job) if wait else job
 
     @overload
@@ -68,30 +68,31 @@ class Training(Datasets, Jobs, Models):
         """Say how far a data set, or series that are not stored, have moved from those that a model learned."""
         path = route("/models/{}/drift", model)
         if is_stored(dataset):
-            with self._stored(dataset, options) as id:
-                return self._read(Drift, self._request("GET", path, {"dataset": id}))
+            with self.stored(dataset, **options) as stored:
+                return self._read(Drift, self._request("GET", path, {"dataset": str(stored)}))
         return self._read(Drift, self._send_whole(path, dataset, options))
 
     def _learn(self, path: str, dataset: Any, params: dict[str, Any], **fields: Any) -> Job:
         from wordmeter.reader.options import ReadOptions
 
         options = {name: params.pop(name) for name in (*TAGS, *ReadOptions.model_fields) if name in params}
-        with self._stored(dataset, options) as id:
-            return self._start(path, {"dataset": id, "params": params, **fields})
+        with self.stored(dataset, **options) as stored:
+            return self._start(path, {"dataset": str(stored), "params": params, **fields})
 
     @contextmanager
-    def _stored(self, dataset: Any, options: dict[str, Any]) -> Iterator[str]:
-        """Yield a data set's id. One that was uploaded for a job is deleted again if the job is refused."""
+    def stored(self, dataset: Any, **options: Any) -> Iterator[Dataset | str]:
+        """Yield a data set as it is given, or upload series. These are deleted again if the block is refused."""
         if is_stored(dataset):
             if options:
-                raise InputError(f"`{next(iter(options))}` goes with series to upload, and {dataset} is a data set.")
-            yield str(dataset)
+                raise InputError(f"`{next(iter(options))}` is for reading a file or series, and {dataset} is neither.")
+            yield dataset
             return
         uploaded = self.upload(dataset, **options)
         try:
-            yield uploaded.id
-        except (InputError, NotFoundError):
+            yield uploaded
+        except (InputError, NotFoundError) as error:
             self.delete_dataset(uploaded)
+            error.add_note("The upload was deleted again.")
             raise
 
     def _version_from(self, job: Job) -> Version:
