@@ -108,15 +108,9 @@ class Timeline:
         slots = len(self.shared)
         if self.clock != "date" or not batch.dated or self.start + (slots - 1) * self.step != self.end:
             return batch
-        first = _representative(batch)
-        if len(first) == 1 and np.array_equal(first.elapsed(), self.shared):
+        if (values := self._in_slots(batch)) is batch.values:
             return batch
-        times, table = batch.elapsed(), np.full((len(batch), slots), np.nan)
-        self._check_times(batch, times)
-        columns = np.rint((times - self.start) / self.step).astype(np.int64)
-        inside = (columns >= 0) & (columns < slots)
-        table[batch.rows[inside], columns[inside]] = batch.values[inside]
-        return Batch(table.ravel(), np.arange(len(batch) + 1) * slots, ids=batch.ids, unit=batch.unit)
+        return Batch(values, np.arange(len(batch) + 1) * slots, ids=batch.ids, unit=batch.unit)
 
     @property
     def n_slots(self) -> int:
@@ -131,7 +125,12 @@ class Timeline:
         return self.start + self.step * np.arange(self.n_slots)
 
     def table(self, batch: Batch) -> Table:
-        """Return the series side by side, each reading in its nearest slot, so that they can be compared.
+        """Return the series side by side, so that they can be compared."""
+        values = self._in_slots(batch).reshape(len(batch), -1)
+        return np.clip(values, -LARGEST, LARGEST, out=np.empty(values.shape, np.float32))
+
+    def _in_slots(self, batch: Batch) -> Floats:
+        """Return each series' slots in turn, with each reading in its nearest one.
 
         Readings that share a slot are averaged, and those past the learned span are left out.
         """
@@ -143,7 +142,7 @@ class Timeline:
             self._check_times(first, first.elapsed())
             aligned = len(first) == 1 and np.array_equal(first.elapsed(), slots)
         if aligned:
-            return _single(batch.values).reshape(len(batch), -1)
+            return batch.values
         if self.takes_as_bare(batch):
             columns = batch.index().astype(np.int64)
         else:
@@ -152,8 +151,7 @@ class Timeline:
         kept = (columns >= 0) & (columns < len(slots)) & ~np.isnan(batch.values)
         cells, size = (batch.rows * len(slots) + columns)[kept], len(batch) * len(slots)
         with np.errstate(invalid="ignore"):
-            means = np.bincount(cells, batch.values[kept], size) / np.bincount(cells, minlength=size)
-        return _single(means).reshape(len(batch), -1)
+            return np.bincount(cells, batch.values[kept], size) / np.bincount(cells, minlength=size)
 
     def series(self, table: Table) -> Batch:
         """Return the rows of a table as series with the slots' times."""
@@ -192,10 +190,6 @@ def check_overlap(batch: Batch) -> None:
         raise InputError("The series start at different times of day. If they are local days in UTC, pass `timezone`.")
     if not batch.dated and whole > MAX_SPREAD * longest > 0:
         raise InputError("The series' timestamps barely overlap. Count each from its own start, or send dates.")
-
-
-def _single(values: Floats) -> Table:
-    return np.clip(values, -LARGEST, LARGEST, out=np.empty(len(values), np.float32))
 
 
 def _representative(batch: Batch) -> Batch:
