@@ -45,10 +45,22 @@ def test_every_kind_of_model_can_be_drawn(kind, series):
 
 
 @pytest.mark.parametrize("id", [r"$\broken{$", "--><script>alert(1)</script>", "\x01"])
-@pytest.mark.filterwarnings("ignore:Glyph")
 def test_an_id_stays_text(saxo, id):
     svg = ElementTree.fromstring(render(plot_word(saxo, Batch.of(DAYS[0], ids=[id])), "svg"))
     assert not [element for element in svg.iter() if element.tag.endswith("script")]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_letter_that_the_usual_font_lacks_comes_from_another():
+    # This is the one Japanese letter in the fonts that come with matplotlib.
+    model = SAX(normalize="none").fit(Batch.of(DAYS, unit="の"))
+    assert any("(の)" in text for text in texts(plot_alphabet(model, 0)))
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_svg_leaves_its_text_to_the_viewer_s_fonts(saxo):
+    svg = ElementTree.fromstring(render(plot_word(saxo, Batch.of(DAYS[0], ids=["東京の家"])), "svg"))
+    assert any(text.startswith("東京の家 is the word") for text in svg.itertext())
 
 
 def test_what_cannot_be_drawn_is_refused(saxo):

@@ -1,9 +1,11 @@
 """What every picture shares: its frame, its axes of time and value, and its way to bytes."""
 
 import io
+import warnings
 from typing import Literal
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -12,11 +14,12 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, PercentF
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
 from wordmeter.output.text import printable
+from wordmeter.plots.fonts import as_written
 from wordmeter.series.timeline import clock_time
 from wordmeter.series.units import SECONDS_PER_HOUR
 from wordmeter.words.meaning import Letter, Meaning, Position
 
-INK, ACCENT, FAINT = "#1d2733", "#d1495b", "#66717e"
+INK, ACCENT, FAINT, SHADE = "#1d2733", "#d1495b", "#66717e", "#5b9bd0"
 WIDTH, HEIGHT, TITLE_LINE, DPI = 11, 5.6, 0.28, 110
 LARGEST = 1e100
 TIME_LABELS = {"index": "Reading number", "number": "Time", "date": "Time of day", "share": "Share of the series"}
@@ -27,15 +30,19 @@ def new_figure(title: str, subtitle: str, height: float = HEIGHT) -> Figure:
     figure = Figure(figsize=(WIDTH, height), dpi=DPI)
     line = TITLE_LINE / height
     figure.set_layout_engine("constrained", rect=(0.005, 0, 0.99, 1 - 2.6 * line))
-    figure.text(0.01, 1 - line, printable(title), size=14, weight="bold", color=INK, parse_math=False)
-    figure.text(0.01, 1 - 2 * line, printable(subtitle), size=10, color=FAINT, parse_math=False)
+    figure.text(0.01, 1 - line, printable(title), size=14, weight="bold", color=INK, **as_written(title))
+    figure.text(0.01, 1 - 2 * line, printable(subtitle), size=10, color=FAINT, **as_written(subtitle))
     return figure
 
 
-def render(figure: Figure, format: Literal["svg", "png"], dpi: int = DPI) -> bytes:
+def render(figure: Figure, format: Literal["svg", "png"]) -> bytes:
     """Return a figure as the bytes of an image file."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=format, dpi=dpi)
+    # Text that stays text in an SVG is drawn with the viewer's fonts, which may have letters that ours lack.
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        if format == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(buffer, format=format)
     return buffer.getvalue()
 
 
@@ -50,8 +57,8 @@ class ValueScale:
         self.rooted = self.low >= 0 and np.median(means) < self.high / 4
         if self.rooted:
             self.low = 0.0
-        self.label = f"Value ({printable(meaning.unit)})" if meaning.unit else "Value"
-        self.label += ", square-root scale" if self.rooted else ""
+        self.remarks = f" ({printable(meaning.unit)})" if meaning.unit else ""
+        self.remarks += ", square-root scale" if self.rooted else ""
 
     def forward(self, values: Floats) -> Floats:
         """Return where values lie on the page, in any unit."""
@@ -75,11 +82,9 @@ class ValueScale:
         density: Floats = np.array(shares) / np.maximum(heights, heights.sum() / 50)
         return np.asarray(density / density.max())
 
-    def label_axis(self, axis: Axis, prefix: str = "") -> None:
+    def label_axis(self, axis: Axis, name: str = "Value") -> None:
         """Name an axis, and give it round ticks that are evenly spread on the page."""
-        axis.set_label_text(
-            prefix + self.label.lower()[:1] + self.label[1:] if prefix else self.label, parse_math=False
-        )
+        axis.set_label_text(f"{name}{self.remarks}", **as_written(self.remarks))
         if self.rooted:
             ticks = [float(f"{tick:.1g}") for tick in np.linspace(0, np.sqrt(self.high), 9) ** 2]
             axis.set_major_locator(FixedLocator(sorted(set(ticks))))

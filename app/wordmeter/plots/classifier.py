@@ -1,15 +1,20 @@
 """A classifier's confusion matrix, its ROC curves (the paper's Figure 7), and how CVAEWD learned (Figure 6)."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from rich.cells import cell_len, set_cell_size
 
 from wordmeter.errors import NotFoundError
 from wordmeter.hcw import HCW
 from wordmeter.output.text import printable
 from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure
+from wordmeter.plots.fonts import as_written
 
-LABEL_WIDTH = 24
+# In Latin letters, of which a Chinese character takes the room of two.
+LABEL_WIDTH, LETTERS_ACROSS = 24, 90
 # With more classes than these, the cells have no room for counts, and the axes none for every label.
 MAX_COUNTED, MAX_LABELLED = 20, 30
 # The colour cycle has ten colours.
@@ -27,9 +32,11 @@ def plot_confusion(model: HCW) -> Figure:
     figure.colorbar(image, label="Share of the true class", format=PercentFormatter(1))
     ticks = range(0, len(names), -(-len(names) // MAX_LABELLED))
     shown = [names[tick] for tick in ticks]
-    slanted = len(shown) * max(map(len, shown)) > 90
-    axes.set_xticks(ticks, shown, parse_math=False, rotation=35 * slanted, ha="right" if slanted else "center")
-    axes.set_yticks(ticks, shown, parse_math=False, size=10 if len(shown) <= MAX_COUNTED else 7)
+    slant: dict[str, Any] = {}
+    if len(shown) * max(map(cell_len, shown)) > LETTERS_ACROSS:
+        slant = {"rotation": 35, "rotation_mode": "anchor", "ha": "right"}
+    axes.set_xticks(ticks, shown, **slant, **as_written(*shown))
+    axes.set_yticks(ticks, shown, size=10 if len(shown) <= MAX_COUNTED else 7, **as_written(*shown))
     axes.set(xlabel="Predicted class", ylabel="True class")
     if len(names) <= MAX_COUNTED:
         for row, column in np.argwhere(confusion):
@@ -43,7 +50,7 @@ def plot_roc(model: HCW) -> Figure:
     curves = sorted(model.describe().roc, key=lambda roc: roc.auc)
     figure = new_figure(
         f"ROC curves, with a mean AUC of {np.mean([roc.auc for roc in curves]):.3f}",
-        "Each class against all others, in cross-validation. A curve that hugs the top left corner is better.",
+        "Each class against all others, in cross-validation. The top left is perfect, and the dotted line chance.",
     )
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color=FAINT, linestyle=":", linewidth=1)
@@ -53,10 +60,9 @@ def plot_roc(model: HCW) -> Figure:
     lines = [axes.plot(roc.false_positive_rates, roc.true_positive_rates)[0] for roc in named]
     title = "Class (AUC)" if len(named) == len(curves) else f"The {len(named)} hardest classes (AUC)"
     texts = [f"{_name(roc.label)} ({roc.auc:.3f})" for roc in named]
-    for text in axes.legend(
-        lines, texts, title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
-    ).get_texts():
-        text.set_parse_math(False)
+    legend = axes.legend(lines, texts, title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    for text in legend.get_texts():
+        text.set(**as_written(*texts))
     axes.set(xlabel="False positive rate", ylabel="True positive rate", xlim=(-0.01, 1), ylim=(0, 1.02))
     return figure
 
@@ -86,4 +92,4 @@ def plot_training(model: HCW) -> Figure:
 
 def _name(label: object) -> str:
     text = " ".join(printable(str(label)).split())
-    return text if len(text) <= LABEL_WIDTH else text[: LABEL_WIDTH - 1] + "…"
+    return text if cell_len(text) <= LABEL_WIDTH else set_cell_size(text, LABEL_WIDTH - 1) + "…"

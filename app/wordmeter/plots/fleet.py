@@ -11,12 +11,13 @@ from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from wordmeter.analysis.answers import ScoredDay
+from wordmeter.analysis.atypical import Reason
 from wordmeter.analysis.collection import Collection
 from wordmeter.analysis.segments import Segment
 from wordmeter.errors import InputError
 from wordmeter.output.text import printable
-from wordmeter.plots.canvas import ACCENT, FAINT, INK, new_figure
-from wordmeter.plots.words import SHADE
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, SHADE, new_figure
+from wordmeter.plots.fonts import as_written
 from wordmeter.series.batch import SECONDS_PER_DAY
 
 PANEL_HEIGHT, TITLE_HEIGHT = 2.6, 1.3
@@ -33,7 +34,7 @@ def plot_segments(collection: Collection, segments: Sequence[Segment]) -> Figure
     for axes, own in zip(panels, segments, strict=True):
         _profile(axes, collection, own.profile, own.low, own.high)
         total = "" if own.total is None else f", {own.total:,.3g} {collection.unit} {each}"
-        words = "  ".join(typical.word[:12] for typical in own.words[:3])
+        words = ", ".join(typical.word[:12] for typical in own.words[:3])
         _title(
             axes,
             f"{own.segment}: {own.size:,} {members[: -1 if own.size == 1 else None]} ({own.share:.0%}){total}",
@@ -54,16 +55,20 @@ def plot_atypical(collection: Collection, days: Sequence[ScoredDay]) -> Figure:
         axes.plot(_middles(collection), readings, color=ACCENT, linewidth=1.6)
         for reason in (reasons := day.reasons or []):
             axes.axvspan(reason.start, reason.end, color=ACCENT, alpha=BLAME_ALPHA, linewidth=0)
-        why = [
-            f"{own.span}: {own.observed:.3g}, the {own.against}'s usual is {own.expected:.3g}" for own in reasons[:1]
-        ]
         name = day.id if not day.date or str(day.date) in day.id else f"{day.id:.20} {day.date}"
-        _title(axes, f"{name:.32}, score {day.score:.1f}", "".join(why))
+        _title(axes, f"{name:.32}, score {day.score:.1f}", _why(reasons[0]) if reasons else "")
     blame = Patch(color=ACCENT, alpha=BLAME_ALPHA, linewidth=0, label="Hours responsible")
     _legend(
         figure, "The meter's mean", "Four fifths of its readings", Line2D([], [], color=ACCENT, label="The day"), blame
     )
     return figure
+
+
+def _why(reason: Reason) -> str:
+    # Rounded alike, a reading of next to nothing shows as 0, and not as 4.17e-05.
+    digits = 2 - math.floor(math.log10(max(abs(reason.observed), abs(reason.expected)) or 1))
+    observed, expected = round(reason.observed, digits), round(reason.expected, digits)
+    return f"{reason.span}: mean {observed:g}, {reason.against}'s usual {expected:g}"
 
 
 def _panels(collection: Collection, count: int, title: str, subtitle: str) -> tuple[Figure, list[Axes]]:
@@ -80,8 +85,9 @@ def _panels(collection: Collection, count: int, title: str, subtitle: str) -> tu
             axes.set_xticks(ticks, map(timeline.label, ticks))
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)
+    unit = printable(collection.unit or "Value")
     for axes in panels[::n_columns]:
-        axes.set_ylabel(printable(collection.unit or "Value"), parse_math=False)
+        axes.set_ylabel(unit, **as_written(unit))
     return figure, panels
 
 
@@ -98,8 +104,8 @@ def _profile(axes: Axes, collection: Collection, *curves: object) -> None:
 
 
 def _title(axes: Axes, title: str, note: str) -> None:
-    axes.set_title(printable(title), loc="left", size=10, weight="bold", color=INK, pad=17, parse_math=False)
-    axes.text(0, 1.03, printable(note), transform=axes.transAxes, size=8.5, color=FAINT, parse_math=False)
+    axes.set_title(printable(title), loc="left", size=10, weight="bold", color=INK, pad=17, **as_written(title))
+    axes.text(0, 1.03, printable(note), transform=axes.transAxes, size=8.5, color=FAINT, **as_written(note))
 
 
 def _legend(figure: Figure, mean: str, band: str, *more: Line2D | Patch) -> None:

@@ -19,8 +19,6 @@ from wordmeter.words.model import WordModel
 
 # However long the word, the page stays at a megabyte or two, and takes seconds to make.
 MAX_LISTED_POSITIONS, MAX_DRAWN_POSITIONS = 100, 12
-# Enough for a picture to stay sharp on a dense screen. As a PNG, its size does not grow with the model.
-DPI = 140
 
 
 def html_report(model: Model, title: str | None = None, facts: Mapping[str, object] | None = None) -> str:
@@ -87,7 +85,7 @@ def _spread(numbers: list[int], most: int) -> list[int]:
 
 
 def _embedded(figure: Figure) -> str:
-    return f"data:image/png;base64,{b64encode(render(figure, 'png', DPI)).decode()}"
+    return f"data:image/svg+xml;base64,{b64encode(render(figure, 'svg')).decode()}"
 
 
 def _shown(value: object, form: str | None = None) -> str:

@@ -13,13 +13,12 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from wordmeter.errors import InputError, NotFoundError
-from wordmeter.plots.canvas import ACCENT, FAINT, INK, ValueScale, new_figure, time_axis
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, SHADE, ValueScale, new_figure, time_axis
 from wordmeter.series import SeriesLike
 from wordmeter.words.letters import GAP, to_words
 from wordmeter.words.meaning import Meaning, Position
 from wordmeter.words.model import WordModel
 
-SHADE = "#5b9bd0"
 # Text is left out of a cell that is a smaller share of the plot's width or height than this.
 LETTER_WIDTH, NOTE_WIDTH, LINE_HEIGHT = 0.011, 0.08, 0.024
 
@@ -90,7 +89,8 @@ def draw_alphabet(meaning: Meaning, position: int) -> Figure:
     edges, columns = scale.edges(at), range(len(at.letters))
     for column, letter in zip(columns, at.letters, strict=True):
         half = 0.44 * scale.density(at, letter).repeat(2)
-        shapes.fill_betweenx(edges.repeat(2)[1:-1], column - half, column + half, color=SHADE, linewidth=0)
+        # Empty intervals are left out, since they would swell an SVG.
+        shapes.fill_betweenx(edges.repeat(2)[1:-1], column - half, column + half, half > 0, color=SHADE, linewidth=0)
     shapes.plot(columns, [letter.mean for letter in at.letters], "o", color=INK, markersize=4, clip_on=False)
     shapes.grid(axis="y", alpha=0.25)
     shapes.set_axisbelow(True)
@@ -141,7 +141,7 @@ def plot_model(model: WordModel) -> Figure:
     time_axis(axes, meaning)
     axes.set(ylim=(0, 1), ylabel="Share of series")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    scale.label_axis(figure.colorbar(colours, ax=axes, pad=0.02).ax.yaxis, prefix="Mean ")
+    scale.label_axis(figure.colorbar(colours, ax=axes, pad=0.02).ax.yaxis, "Mean value")
     return figure
 
 
