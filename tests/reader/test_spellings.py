@@ -161,7 +161,6 @@ def test_dayfirst_settles_dates_that_could_be_either(read):
         (["meter,time,kwh", *ROWS[:2], *(row[2:] for row in ROWS[2:])], "Row 4 and many others"),
         (["time,kwh", "00:00,1", "00:30,2"], "no dates"),
         (["time,kwh"], "no rows"),
-        (["kwh", "0,5", "1,25"], "Row 2 has more cells"),
         (["time,kwh", "2024-W01-1 00h,1"], "Row 2 has the time"),
         ([f"time,{','.join(f'm{n}' for n in range(24))}", *(str(t) + ",1" * 24 for t in TIMES)], "`value_column`"),
     ],

@@ -10,7 +10,7 @@ from wordmeter.reader.cells import listed
 from wordmeter.reader.codes import NO_CODE
 from wordmeter.reader.numbers import LARGEST
 from wordmeter.reader.options import ReadOptions
-from wordmeter.reader.quantity import named_unit
+from wordmeter.reader.quantity import table_unit
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.tags import tag_series, without_empty
@@ -26,7 +26,7 @@ def read_bare(scan: Scan, options: ReadOptions, report: Report) -> Batch:
     # In a wide table, a row with no number at all is a banner or an empty line.
     for row in np.flatnonzero(broken & (numeric | (width == 1)))[:1]:
         raise scan.unreadable(row)
-    report.unit = named_unit(scan, options)
+    report.unit = table_unit(scan, options)
     if scan.columns.layout == "meters":
         return _by_column(rows[~broken], scan, report)
     names, codes = scan.coded["id"].take_names() if "id" in scan.coded else (None, np.zeros(len(rows), np.int32))

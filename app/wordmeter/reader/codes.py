@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from wordmeter.errors import InputError
 from wordmeter.kernels import kernel
 from wordmeter.reader.cells import as_text, tidy
 
@@ -33,6 +34,9 @@ class Coder:
     def take_names(self) -> tuple[NDArray[np.object_], Codes]:
         """Hand over the distinct tidied cells in order, and each row's place among them, or else `NO_CODE`."""
         texts, codes = self.texts(), self.take()
+        # Names whose letters are lost would be merged with others.
+        for name in texts.filter(texts.str.contains("\ufffd", literal=True)).head(1):
+            raise InputError(f"The name {name!r:.60} is not in UTF-8. Save the file as UTF-8.")
         places = (texts.rank("dense").cast(pl.Int32) - 1).fill_null(NO_CODE).to_numpy(writable=True)
         # The entry past the last name takes the empty cells.
         names = np.empty(places.max(initial=NO_CODE) + 2, object)

@@ -12,10 +12,11 @@ from wordmeter.reader.dialect import CLOCK, NUMBER
 from wordmeter.reader.table import Table
 from wordmeter.reader.vocabulary import plain, says
 
-Content = Literal["date", "clock", "number", "text", "empty"]
+Content = Literal["date", "clock", "half", "number", "text", "empty"]
+"""A `half` of the day is AM or PM."""
 PLAIN_CLOCK = rf"^(?:[0-2]\d\.[0-5][05]|{HOUR_RANGE.pattern})$"
 """`18.30` and `18-19`, which are times only in a column that says so."""
-UNIT_CELL = r"(?i)^k?wh?$|[(\[]k?wh?[)\]]|\bkwh\b"
+UNIT_CELL = r"(?i)^[km]?w(?:h|atts?)?$|[(\[][km]?wh?[)\]]|\bkwh\b"
 
 
 class Contents:
@@ -36,13 +37,19 @@ class Contents:
         # An id or a register can look like a date in digits.
         if not says(words.TIME, name) and self.table.named:
             dated &= ~cells.str.contains(r"^\d+$")
-        clock = cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m)")
+        clock = cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m|\d\d?h(?:\d\d|$))")
         if words.TIME.fullmatch(plain(name)) and cells.str.contains(PLAIN_CLOCK).all():
             return "clock"
+        if cells.is_in(["am", "pm"]).all():
+            return "half"
         shares: dict[Content, pl.Series] = {"date": dated, "clock": clock, "number": numeric}
         # Banners between the rows of a small file can outnumber its dates.
         needed = {"date": 0.3, "clock": 0.5, "number": 0.5}
         return next((kind for kind, found in shares.items() if found.sum() >= needed[kind] * len(cells)), "text")
+
+    def holding(self, kind: Content, names: list[str]) -> list[str]:
+        """Return those of some columns that are of one kind."""
+        return [name for name in names if self.kind(name) == kind]
 
     def numbers(self, name: str) -> pl.Series:
         """Return the numbers among a column's first cells."""
@@ -69,10 +76,26 @@ class Contents:
         times = self.table.sample(name).str.extract(r"(?:[ T]\d\d?[.h]|\d\d?:)\d\d", 0).drop_nulls()
         return times.n_unique() > 1
 
+    def hides_numbers(self, name: str) -> bool:
+        """Return whether a column is mostly words, but has cells that begin as readings do."""
+        return self.kind(name) == "text" and self.table.sample(name).str.contains(r"^-?\d+[.,]\d").any()
+
     def holds_units(self, name: str) -> bool:
         """Return whether a column gives the unit of each row."""
-        return (
-            self.kind(name) == "text"
-            and (says(words.UNIT_COLUMN, name) or self.table.sample(name).str.contains(UNIT_CELL).all())
-            and any(words.unit_in(cell) for cell in self.table.sample(name).unique().sort().head(20))
+        if self.kind(name) != "text" or not any(map(words.unit_in, self._some_distinct(name))):
+            return False
+        # In German exports, the status of a measured value is W.
+        return says(words.UNIT_COLUMN, name) or (
+            not says(words.NOT_VALUE, name) and bool(self.table.sample(name).str.contains(UNIT_CELL).all())
         )
+
+    def holds_flows(self, name: str) -> bool:
+        """Return whether a column may say of each row that it is import or export."""
+        if self.kind(name) != "text" or "status" in plain(name):
+            return False
+        if says(words.ID, name) and not says(words.CHANNEL, name):
+            return False
+        return any(says(words.IMPORT, cell) != says(words.EXPORT, cell) for cell in self._some_distinct(name))
+
+    def _some_distinct(self, name: str) -> pl.Series:
+        return self.table.sample(name).unique().sort().head(20)

@@ -32,7 +32,7 @@ REWRITES = (
     (rf"[t ]00:00(?::00(?:\.0+)?)?{JOINT}", " "),
     (rf"{JOINT}(?:1899-12-3[01]|1900-01-01|1970-01-01)[t ]", " "),
     (rf"{JOINT}{HOUR_RANGE.pattern}$", " ${1}:00 to 0"),
-    (rf"[\s{JOINT}]+(?:de )?", " "),
+    (rf"[\s{JOINT}]+(?:de |klo |kl\.? )?", " "),
     (r"(\d)(?:st|nd|rd|th) ", "${1} "),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}:${6}${7}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)t?(\d\d)(\d\d)(\D|$)", "${1}-${2}-${3} ${4}:${5}${6}"),
@@ -41,6 +41,12 @@ REWRITES = (
     (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", "${1}-${2}-${3}"),
     (rf"^{_WEEKDAY}({MONTH_NAME} \d\d?) (\d\d:\d\d:\d\d)( [a-z]+)? (\d{{4}})$", "${1} ${4} ${2}${3}"),
     (r" \([a-z ]+ time\)$", ""),
+)
+# Dates in digits alone that would pass for Unix times in the 2030s or later, or in the 1970s.
+_MONTH_TO_HOUR = r"(0[1-9]|1[0-2])([0-3]\d)([01]\d|2[0-4])"
+DIGITS_ONLY = (
+    (rf"^(20[0-3]\d){_MONTH_TO_HOUR}$", "${1}-${2}-${3} ${4}"),
+    (rf"^(2\d){_MONTH_TO_HOUR}([0-5]\d)(?:00)?$", "20${1}-${2}-${3} ${4}:${5}"),
 )
 ZONES = {
     "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2,
@@ -53,7 +59,7 @@ STAMP = (
     r"(?:[:.h ](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.? ?m\.?|uhr|h)?)?"
     rf"(?: ?(?P<zone>{'|'.join(ZONES)}))?(?: ?(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"
     r"(?: ?\[[a-z_/]+\])?"
-    rf"(?P<until>(?: (?:to|-|bis|tot|a|à) | ?[\u2013/] ?|-\d\d:\d\d:).*\d.*|-{_CLOCK} ?[ap]m)?$"
+    rf"(?P<until>(?: (?:to|-|bis|tot|a|à) | ?[\u2013/~\uff5e] ?|-\d\d:\d\d:).*\d.*|-{_CLOCK} ?[ap]m)?$"
 )
 ISO = r"(?-u)^(?:19|20)\d\d-\d\d-\d\d[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?(?:Z|[-+]\d\d:\d\d)?$"
 # Seconds since 1970 lie in this range from 1973 to 2286. Finer units are whole thousands of times more.
@@ -77,6 +83,9 @@ def parse_dates(texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.D
     if (dates := _from_iso(texts)) is not None:
         report.date_format = "year-month-day"
         return dates
+    for pattern, usual in DIGITS_ONLY:
+        if texts.str.contains(pattern).all():
+            texts = texts.str.replace(pattern, usual)
     starts = range(0, max(len(texts), 1), TEXTS_PER_SLICE)
     parts = pl.concat(_parts(texts.slice(start, TEXTS_PER_SLICE)) for start in starts)
     if parts["c"].null_count() == len(parts):
@@ -167,7 +176,7 @@ def _midnight(parts: pl.DataFrame, texts: pl.Series, dayfirst: bool | None, repo
 
 
 def _day_is_first(dates: pl.DataFrame, dayfirst: bool | None) -> bool:
-    if dates["c"].n_unique() > max(2, dates["a"].n_unique()) and (dates["c"] <= 31).all() and dayfirst is None:
+    if dates["c"].n_unique() > dates["a"].n_unique() and (dates["c"] <= 31).all() and dayfirst is None:
         raise InputError(
             f"The date {dates['text'].min()!r:.60} may begin or end with its year. "
             "Write years with four digits, or pass `dayfirst` if the year is last."

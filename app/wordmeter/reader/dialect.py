@@ -19,11 +19,18 @@ HEAD_LINES = 300
 JUDGED_CHARS = 400
 JUDGED_CELLS = 16
 MAX_FALSE_STARTS = 2
+MIN_EVEN_NAMES = 4
 NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km]?wh?)?", re.IGNORECASE)
 RUNS_ON = re.compile(r"\d:\d\d\S*,.")
 """A time with more cells after it, as the wrong separator leaves it."""
 CLOCK = re.compile(r"\d\d?:\d\d")
-OTHER_UNIT = re.compile(r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|units?|UTC|EUR|GBP|USD|[dmyhs]{2,4}[-/.:].*", re.IGNORECASE)
+# What a spreadsheet shows for a failed formula, in any language, or for a number too wide for its cell.
+SHEET_ERROR = re.compile(r"#[A-Z¡¿/0]+[!?]|#{3,}$")
+SPOILT = re.compile(r"\W?\w?\W?\d*[.,]\d\S*|[-+]?\d+\S?\d*|err(?:or)?|[-+]?inf(?:inity)?", re.IGNORECASE)
+"""A reading that is damaged, and so must not be taken for the name of a lone column."""
+OTHER_UNIT = re.compile(
+    r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|units?|UTC|EUR|GBP|USD|[dmyhstj]{2,4}[-/.:].*", re.IGNORECASE
+)
 
 Row = list[str]
 
@@ -46,7 +53,8 @@ def sniff(lines: list[str]) -> Dialect:
     """Return the layout of the file that begins with these lines."""
     separator = _separator(lines)
     rows = [split(line, separator) for line in lines]
-    shapes = [_shape(row) for row in rows]
+    # pandas writes a gap in a lone column as a pair of quotes.
+    shapes = ["-" if line.strip() == '""' else _shape(row) for line, row in zip(lines, rows, strict=True)]
     weights: Counter[str] = Counter()
     for shape in shapes:
         weights[shape] += shape.count("n") + 3 * shape.count("d")
@@ -56,17 +64,18 @@ def sniff(lines: list[str]) -> Dialect:
         raise InputError("The file has no rows of readings: its first lines hold no numbers or dates.")
     solid = shapes.index(usual)
     below = next((line for line in range(solid + 1, len(rows)) if rows[line]), solid)
-    if _names_slots(rows[solid], rows[below]):
+    if _names_slots(rows[solid], rows[below]) and not _goes_on_a_table(rows, solid):
         solid = below
     above = [line for line in reversed(range(solid)) if not _is_title(rows[line], rows[line + 1])]
-    headers = [line for line in above if _is_header(rows[line], rows[solid])]
+    headers = [line for line in above if _is_header(rows[line], rows[solid]) and not _goes_on_a_table(rows, line)]
     # A row of units is the header only where there is no other.
     header = min(headers, key=lambda line: _is_units(rows[line]), default=None)
     if header is None:
         solid, header = _header_below(rows, shapes, solid)
     first = solid
     for line in reversed(range(0 if header is None else header + 1, solid)):
-        if _continues(shapes[line], usual, headed=header is not None):
+        spoilt = usual == "n" and len(rows[line]) == 1 and _is_spoilt(rows[line][0])
+        if spoilt or _continues(shapes[line], usual, headed=header is not None):
             first = line
         elif rows[line]:
             break
@@ -118,7 +127,7 @@ def _kind(cell: str) -> str:
         return "-"
     if LOOKS_DATED.match(cell[:60].lower()):
         return "d"
-    return "n" if len(cell) < 60 and (NUMBER.fullmatch(cell) or CLOCK.match(cell)) else "t"
+    return "n" if len(cell) < 60 and (NUMBER.fullmatch(cell) or CLOCK.match(cell) or SHEET_ERROR.match(cell)) else "t"
 
 
 def _shape(row: Row) -> str:
@@ -130,7 +139,8 @@ def _header_below(rows: list[Row], shapes: list[str], solid: int) -> tuple[int, 
     usual = [line for line, shape in enumerate(shapes) if shape == shapes[solid]]
     for earlier, later in pairwise(usual[: MAX_FALSE_STARTS + 1]):
         for line in reversed(range(earlier + 1, later)):
-            if len(rows[line]) >= len(rows[later]) > 1 and _is_header(rows[line], rows[later]):
+            is_wide = len(rows[line]) >= len(rows[later]) > 1
+            if is_wide and _is_header(rows[line], rows[later]) and not _goes_on_a_table(rows, line):
                 return later, line
     return solid, None
 
@@ -139,9 +149,20 @@ def _continues(shape: str, usual: str, *, headed: bool) -> bool:
     """Return whether a row above the first usual one is data too, with gaps or of another length."""
     if "d" in usual:
         return shape.find("d") == usual.find("d")
-    if shape.count("n") > len(shape) / 2:
+    if shape.count("n") > len(shape) / 2 or ("n" in shape and len(shape) == len(usual)):
         return True
     return bool(shape) and (headed or "t" not in shape[1:]) and (shape[0] == "t") == (usual[0] == "t")
+
+
+def _is_spoilt(cell: str) -> bool:
+    return bool(SPOILT.fullmatch(cell[:60]))
+
+
+def _goes_on_a_table(rows: list[Row], line: int) -> bool:
+    """Return whether a line is a few numbers below as many names or numbers. Even `0,1` is then no header."""
+    row, above = rows[line], rows[line - 1] if line else []
+    is_numbers = len(row) < MIN_NUMBERED_SLOTS and all(NUMBER.fullmatch(cell[:60]) for cell in row if cell)
+    return is_numbers and len(above) >= len(row) and set(_shape(above)) - {"-"} in ({"t"}, {"n"})
 
 
 def _is_title(row: Row, below: Row) -> bool:
@@ -152,6 +173,8 @@ def _is_header(row: Row, data: Row) -> bool:
     filled = [cell for cell in row if cell]
     if _names_slots(row, data):
         return True
+    if len(row) == len(data) == 1 and _is_spoilt(row[0]):
+        return False
     date_at = 0 if data and UNIX_TIME.fullmatch(data[0]) else _shape(data).find("d")
     if any(_kind(cell) in "dn" for cell in filled) or "t" not in _shape(row):
         # A meter's number may name its column.
@@ -184,7 +207,11 @@ def _names_slots(row: Row, below: Row) -> bool:
         return slot_columns(numbers) is not None
     counts = sorted(numbered_columns(numbers).values())
     steps = {later - earlier for earlier, later in pairwise(counts)}
-    if len(counts) < len(numbers) or counts[0] > 1 or (len(steps) > 1 and not says(TIME, " ".join(row[:3]))):
+    if len(counts) < len(numbers) or counts[0] > 1:
+        return False
+    # Any two numbers are evenly spaced, so a few must count in ones.
+    is_even = steps == {1} or (len(steps) == 1 and len(counts) >= MIN_EVEN_NAMES)
+    if not (is_even or says(TIME, " ".join(row[:3]))):
         return False
     if len(numbers) == len(row):
         has_fractions = len(below) <= len(row) and any(re.search("[.,]", cell) for cell in below)

@@ -6,21 +6,19 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
-from wordmeter.errors import InputError, TooLargeError, summarize
+from wordmeter.errors import InputError, TooLargeError
 from wordmeter.reader.columnar import names_series, open_frame
-from wordmeter.reader.dates import LOOKS_DATED, UNIX_TIME, parse_dates
+from wordmeter.reader.dates import LOOKS_DATED, UNIX_TIME
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.source import Source
-from wordmeter.reader.stamps import local_clock
 from wordmeter.reader.table import MAX_LONG_WIDTH, NO_ROWS, Table, distinct_names
 from wordmeter.reader.vocabulary import CHANNEL, ID, LABEL, UNIT_COLUMN, says
-from wordmeter.series.batch import Batch, to_dates
+from wordmeter.series.batch import Batch
+from wordmeter.series.body import LabelledBody, validated
 
 # A document is parsed in one call, into objects that take some ten times its size.
 MAX_DOCUMENT_BYTES = 64 << 20
@@ -28,18 +26,6 @@ MAX_DOCUMENT_BYTES = 64 << 20
 MAX_KEYS = 400
 # What a meter says about itself is copied to each of its readings.
 MAX_SHARED_KEYS = 8
-
-
-class _Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-    series: list[list[float | None]]
-    timestamps: list[list[float]] | list[list[str]] | None = None
-    ids: list[str | int] | None = None
-    labels: list[int] | list[str] | None = None
-    groups: list[str | int] | None = None
-    unit: str | None = None
-    timezone: str | None = None
 
 
 def is_json(head: bytes) -> bool:
@@ -60,11 +46,11 @@ def open_json(source: Source, options: ReadOptions, report: Report) -> Table | B
     text = source.whole(MAX_DOCUMENT_BYTES, "Send CSV, Parquet, or one record a line.")
     if report.format == "ndjson":
         text = b"[%b]" % b",".join(line for line in text.splitlines() if line.strip())
-    return _document(_parse(text, "The file"), options, report)
+    return _document(_parse(text, "The file"), options)
 
 
-def _document(document: Any, options: ReadOptions, report: Report) -> Table | Batch:
-    content = (_array if isinstance(document, list) else _object)(document, options, report)
+def _document(document: Any, options: ReadOptions) -> Table | Batch:
+    content = (_array if isinstance(document, list) else _object)(document, options)
     if isinstance(content, Table) and isinstance(document, dict):
         parts = [document, *(entry for entry in document.values() if isinstance(entry, dict))]
         content.preamble += [
@@ -73,14 +59,14 @@ def _document(document: Any, options: ReadOptions, report: Report) -> Table | Ba
     return content
 
 
-def _array(rows: list[Any], options: ReadOptions, report: Report) -> Table | Batch:
+def _array(rows: list[Any], options: ReadOptions) -> Table | Batch:
     """Read records, rows that hold a time, series, or the readings of one series."""
     first = rows[0] if rows else []
     if isinstance(first, dict):
         return _records(rows, options)
     if isinstance(first, list) and _holds_time(first):
         return replace(_rows_table([str(at + 1) for at in range(len(first))], rows), named=False)
-    return _series({"series": rows if isinstance(first, list) else [rows]}, options, report)
+    return _series({"series": rows if isinstance(first, list) else [rows]}, options)
 
 
 def _records(records: list[Any], options: ReadOptions) -> Table | Batch:
@@ -108,39 +94,40 @@ def _records(records: list[Any], options: ReadOptions) -> Table | Batch:
     return _records_table(rows)
 
 
-def _object(document: dict[str, Any], options: ReadOptions, report: Report) -> Table | Batch:
+def _object(document: dict[str, Any], options: ReadOptions) -> Table | Batch:
     """Read the API's body, an envelope, a table by its columns, or readings by their times."""
     lists = {key: entry for key, entry in document.items() if isinstance(entry, list) and entry}
     objects = {key: entry for key, entry in document.items() if isinstance(entry, dict) and entry}
     records = [entry for entry in lists.values() if isinstance(entry[0], dict)]
     tables = [entry for entry in lists.values() if isinstance(entry[0], list)]
     if len(records) == 1:
-        return _array(records[0], options, report)
+        return _array(records[0], options)
     if "series" in document:
-        return _series(document, options, report)
+        return _series(document, options)
     if len(tables) == 1 and "columns" in lists:
         table = _rows_table([str(name) for name in lists["columns"]], tables[0])
         return _with_index(table, lists["index"]) if "index" in lists else table
     if len(tables) == len(lists) == 1 and _holds_time(tables[0][0]):
-        return _array(tables[0], options, report)
+        return _array(tables[0], options)
     if lists and not records and not tables and len({len(entry) for entry in lists.values()}) == 1:
         return _rows_table(list(lists), [list(row) for row in zip(*lists.values(), strict=True)])
     if records or (lists and not tables):
         raise InputError("The JSON has several lists. Send `series`, or one list of records.")
     if lists:
-        return _series(document, options, report)
-    if document and _is_time(next(iter(document))):
+        return _series(document, options)
+    key = next(iter(document), "")
+    if _is_time(key) or (key.isdigit() and key in objects):
         rows = [entry if isinstance(entry, dict) else {"value": entry} for entry in document.values()]
         return _with_index(_records_table(rows), list(document))
     inner = [entry for entry in objects.values() if any(isinstance(part, list | dict) for part in entry.values())]
     if len(inner) == 1:
-        return _document(inner[0], options, report)
+        return _document(inner[0], options)
     index = next(iter(objects.values()), {}).keys()
     aligned = len(objects) == len(document) and all(entry.keys() == index for entry in objects.values())
     if aligned and (_is_time(first := next(iter(index), "")) or first.isdigit()):
         rows = [{name: column[key] for name, column in objects.items()} for key in index]
         return _with_index(_records_table(rows), list(index))
-    return _series(document, options, report)
+    return _series(document, options)
 
 
 def _holds_time(row: list[Any]) -> bool:
@@ -179,25 +166,10 @@ def _parse(text: bytes, place: str) -> Any:
         raise InputError(f"{place} is not valid JSON: {error}.{advice}") from error
 
 
-def _series(document: dict[str, Any], options: ReadOptions, report: Report) -> Batch:
-    try:
-        body = _Body.model_validate(document)
-        zone = ReadOptions(timezone=body.timezone).timezone or options.timezone
-    except ValidationError as error:
-        raise InputError(summarize(error.errors())) from error
-    series = [np.array(row, float) for row in body.series]
-    batch = Batch.of(series, ids=body.ids, labels=body.labels, groups=body.groups, unit=body.unit)
-    if body.timestamps is None:
-        return batch
-    stamps = [stamp for row in body.timestamps for stamp in row]
-    lengths = [len(row) for row in body.timestamps]
-    if not (stamps and isinstance(stamps[0], str)):
-        return batch.at_times(np.array(stamps, float), lengths)
-    dates = parse_dates(pl.Series(stamps), options.dayfirst, report)
-    for at in dates["clock"].is_null().arg_true().head(1):
-        raise InputError(f"The timestamp {stamps[at]!r:.60} is not a date. Write it as 2024-01-31T18:30.")
-    batch = batch.at_times(to_dates(local_clock(dates, zone).to_numpy()), lengths)
-    return replace(batch, timezone=zone, in_utc=zone is None and dates["offset"].eq_missing(0).all())
+def _series(document: dict[str, Any], options: ReadOptions) -> Batch:
+    # Only in JSON does a strict model take text for a date.
+    body = validated(to_json(document) if "timestamps" in document else document, LabelledBody)
+    return body.to_batch(options.timezone)
 
 
 def _records_table(records: list[Any]) -> Table:

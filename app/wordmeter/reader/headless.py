@@ -15,22 +15,27 @@ from wordmeter.reader.codes import NO_CODE, Coder
 from wordmeter.reader.dialect import NUMBER, SPACES, Dialect, counts_up
 from wordmeter.reader.numbers import LARGEST, Numbers, unreadable
 from wordmeter.reader.options import ReadOptions
+from wordmeter.reader.quantity import named_unit
 from wordmeter.reader.report import Report
 from wordmeter.reader.source import Source
 from wordmeter.reader.table import NO_ROWS
 from wordmeter.reader.tags import as_labels, without_empty
-from wordmeter.reader.vocabulary import NULLS
+from wordmeter.reader.vocabulary import NULLS, names_value
 from wordmeter.series.batch import Batch, offsets_of
 
 TS_DATA = re.compile(rb"^@data\s*$", re.IGNORECASE | re.MULTILINE)
 NO_LABEL = "none"
-DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
+DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:[,.]\d+(?:[eE][-+]?\d+)?)?")
+# `#N/A` and `#12` are cells.
+COMMENT = r"^#(?:\s|$)"
 # A column that is nearly all empty lines is spaced out, and does not have that many gaps.
 MAX_LINES_PER_READING = 12
 # With commas, a first column of whole numbers is taken for classes only if there are enough rows to show it.
 MIN_ROWS_OF_CLASSES = 8
 # Whole numbers that stand this many times above the fractions beside them are names, and not first readings.
 SERIAL_LEVEL = 100
+# This many first cells that count up beside fractions number the rows, as an index of pandas or R does.
+MIN_ROWS_OF_AN_INDEX = 4
 
 
 def read_ts(source: Source, options: ReadOptions, report: Report) -> Batch:
@@ -40,7 +45,7 @@ def read_ts(source: Source, options: ReadOptions, report: Report) -> Batch:
         raise InputError("The .ts file has timestamps or several dimensions. Send one dimension, as plain values.")
     labelled = bool(re.search(r"^@(class|target)label\s+true", header, re.MULTILINE))
     report.format, report.separator = "ts", ","
-    rows = _Rows(options, report)
+    rows = _Rows([], options, report)
     for numbers, lines in _lines(source, header.count("\n") + 1):
         parts = lines.str.split(":")
         for at in (parts.list.len() != 1 + labelled).arg_true().head(1):
@@ -54,7 +59,7 @@ def read_headless(source: Source, dialect: Dialect, options: ReadOptions, report
     if not (options.label_column or options.id_column):
         _refuse_doubt(dialect)
     first = _first_column(dialect, options, report)
-    rows = _Rows(options, report)
+    rows = _Rows(dialect.preamble, options, report)
     for numbers, lines in _lines(source, dialect.first_line):
         if dialect.separator == SPACES:
             cells = lines.str.extract_all(r"\S+")
@@ -64,7 +69,21 @@ def read_headless(source: Source, dialect: Dialect, options: ReadOptions, report
         else:
             cells = lines.str.split(dialect.separator)
         rows.add(numbers, cells.list.slice(1) if first else cells, cells.list.first() if first else None)
-    return rows.batch(first)
+    return rows.batch(first, first_row=dialect.first_line + 1)
+
+
+def read_column(source: Source, dialect: Dialect, options: ReadOptions, report: Report) -> Batch:
+    """Return the one series below a lone name."""
+    report.value_columns = dialect.header or []
+    if any(len(row) > 1 for row in dialect.rows):
+        # A program that leaves a comma unquoted has it for a decimal mark, and would separate with semicolons.
+        report.separator = ";"
+    if not names_value(name := report.value_columns[0]):
+        report.notes.append(f"The line {name!r:.60} is read as the header.")
+    rows = _Rows(dialect.preamble, options, report)
+    for numbers, lines in _lines(source, dialect.first_line):
+        rows.add(numbers, lines.reshape((-1, 1)).arr.to_list(), None)
+    return rows.batch(None, first_row=dialect.first_line + 1)
 
 
 def _refuse_doubt(dialect: Dialect) -> None:
@@ -79,7 +98,8 @@ def _refuse_doubt(dialect: Dialect) -> None:
         )
     counts_columns = counts_up(first) and all(len(row) <= len(first) for row in others)
     # A column may well start with a zero, but would then have other whole numbers.
-    if counts_columns and others and first not in others and (first[1:] or all("." in row[0] for row in others)):
+    only_fractions = all("." in row[0] or row[0].lower() in NULLS for row in others)
+    if counts_columns and others and first not in others and (first[1:] or only_fractions):
         raise InputError(
             f"The line {dialect.separator.join(first)!r:.40} may be readings, or the header that pandas gives to "
             f"columns with no names. Remove it if it is a header, and pass `label_column={NO_LABEL}` if not."
@@ -90,16 +110,18 @@ def _lines(source: Source, skip: int) -> Iterator[tuple[Ints, pl.Series]]:
     """Yield the lines that hold something, with their numbers. Separators at the end of a line only pad it."""
     number = skip + 1
     for run in source.runs_of_lines(skip):
-        texts = run.decode(errors="replace").split("\n")[:-1]
-        lines = pl.Series(texts, dtype=pl.String).str.strip_chars_end(" \t\r,;|")
-        filled = (lines != "") & ~lines.str.starts_with("#")
+        texts = pl.Series([run[:-1].decode(errors="replace")]).str.split("\n")[0]
+        lines = texts.str.strip_chars_end(" \t\r,;|")
+        filled = lines.str.len_bytes() > 0
+        if b"#" in run:
+            filled &= ~lines.str.contains(COMMENT)
         if filled.any():
             yield filled.arg_true().to_numpy().astype(np.int64) + number, lines.filter(filled)
         number += len(texts)
 
 
 def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str | None:
-    """Return whether the first column is a `label`, an `id`, or neither."""
+    """Return whether the first column is a `label`, an `id`, an `index`, or none of them."""
     if options.label_column == NO_LABEL:
         return None
     if options.label_column or options.id_column:
@@ -116,6 +138,9 @@ def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str
     fractional = (cells["second"] % 1 != 0).sum() > len(rows) / 4
     varied = cells["second"].n_unique() > 2 * len(set(firsts))
     serials = cells["first"].is_unique().all() and (cells["first"] > SERIAL_LEVEL * (cells["second"].abs() + 1)).all()
+    if fractional and len(rows) >= MIN_ROWS_OF_AN_INDEX and (cells["first"].diff() == 1).all():
+        report.notes.append(f"The first column only numbers the rows. `label_column={NO_LABEL}` overrides that.")
+        return "index"
     if serials and fractional and len(rows) > 1:
         report.notes.append(f"The first column is read as the id. `label_column={NO_LABEL}` overrides that.")
         return "id"
@@ -132,8 +157,9 @@ def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str
 class _Rows:
     """Gathers series of any lengths, each with a tag."""
 
-    def __init__(self, options: ReadOptions, report: Report) -> None:
-        self.numbers, self.report = Numbers(options.missing, report.separator), report
+    def __init__(self, preamble: list[str], options: ReadOptions, report: Report) -> None:
+        self.preamble, self.options, self.report = preamble, options, report
+        self.numbers = Numbers(options.missing, report.separator)
         self.values: list[Floats] = []
         self.lengths: list[Ints] = []
         self.row_numbers: list[Ints] = []
@@ -153,28 +179,38 @@ class _Rows:
         if tags is not None:
             self.tags.add(tags)
 
-    def batch(self, tag: str | None) -> Batch:
+    def batch(self, tag: str | None, first_row: int = 1) -> Batch:
         if not self.values:
             raise InputError(NO_ROWS)
         report = self.report
         values, lengths = np.concatenate(self.values), np.concatenate(self.lengths)
         report.rows, report.decimal = len(lengths), self.numbers.mark
-        if tag is None and (lengths == 1).all():
-            values = self._down_a_column(values)
+        if (lengths == 1).all() and tag in (None, "index"):
+            values, tag = self._down_a_column(values, first_row), None
             lengths = np.array([len(values)])
-        batch = without_empty(Batch(values, offsets_of(lengths), **self._tags(tag)), report)
+        elif (lengths == 1).all() and tag == "id" and len(lengths) > 1:
+            raise InputError(
+                "No times were found, and each line has a name and one reading. Write times as 2024-01-31 18:30."
+            )
+        elif tag != "label" and report.format != "ts" and np.ptp(lengths):
+            report.notes.append(
+                f"The series have {lengths.min()} to {lengths.max()} readings. "
+                "Empty cells at the end of a line only pad it, so write a gap there as NaN."
+            )
+        unit = named_unit(self.numbers.units, report.value_columns, self.preamble, self.options)
+        batch = without_empty(Batch(values, offsets_of(lengths), unit=unit, **self._tags(tag)), report)
         if tag == "label" and report.format != "ts":
             report.label_column, batch = "1", _without_padding(batch)
         report.missing_readings = int(np.isnan(batch.values).sum())
         return batch
 
-    def _down_a_column(self, values: Floats) -> Floats:
+    def _down_a_column(self, values: Floats, first_row: int) -> Floats:
         """Return one series, in which an empty line is a gap, unless the file is double-spaced."""
         rows = np.concatenate(self.row_numbers)
-        if not (np.diff(rows) == 1).any() or rows[-1] - rows[0] > MAX_LINES_PER_READING * len(rows):
+        if not (np.diff(rows) == 1).any() or rows[-1] - first_row > MAX_LINES_PER_READING * len(rows):
             return values
-        column = np.full(rows[-1] - rows[0] + 1, np.nan)
-        column[rows - rows[0]] = values
+        column = np.full(rows[-1] - first_row + 1, np.nan)
+        column[rows - first_row] = values
         if len(column) > len(values):
             self.report.notes.append(f"Empty lines are read as gaps. There are {len(column) - len(values):,}.")
         return column

@@ -85,7 +85,7 @@ class Numbers:
         hundreds = text.str.contains(r"^[-+]?[1-9]\d\d$").sum() > len(text) / 10
         if len(commas) and (hundreds or self._separator == ";") and not len(points):
             return "." if hundreds else ","
-        if len(commas) or (len(points) and hundreds and self._separator == ";"):
+        if len(commas) or (len(points) and hundreds and self._separator):
             raise InputError(
                 f"The value {(commas if len(commas) else points)[0]!r:.40} may have decimals or thousands, "
                 "and no other value tells which. Save the numbers with a decimal point and no grouping."

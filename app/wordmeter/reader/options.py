@@ -6,8 +6,10 @@ from functools import cache
 from typing import Annotated, Any, Literal, get_args
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 from pydantic_core import PydanticCustomError
+
+from wordmeter.schema import Strict
 
 Kind = Literal["energy", "power", "cumulative"]
 Stamp = Literal["start", "end"]
@@ -58,10 +60,10 @@ def _invalid(message: str) -> PydanticCustomError:
     return PydanticCustomError("read_option", message)
 
 
-class ReadOptions(BaseModel):
+class ReadOptions(Strict):
     """How to read a file. An ordinary file needs none of these."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id_column: Several = Field(default_factory=list)
     """The column that names the meter or series. Repeat it to join several. `header` makes each column a meter."""

@@ -61,6 +61,8 @@ def read_periods(scan: Scan, options: ReadOptions, report: Report) -> Batch:
 
 def _grid(readings: Readings, scan: Scan, quantity: Quantity, options: ReadOptions, report: Report) -> Grid | None:
     report.timezone = options.timezone
+    if readings.stamps.in_utc:
+        report.notes.append("The times are in UTC, and so are the days. `timezone` makes them local.")
     spacing, asked = own_step(readings), seconds_in(options.step or "")
     # Too few readings may hide the step that their numbers show: hours 1 and 24 are nearly a day apart.
     if (step := readings.stamps.step) and (

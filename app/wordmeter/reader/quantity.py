@@ -1,7 +1,9 @@
 """What the values measure: energy, power or a register, and in which unit."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, kernel
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.cells import listed
+from wordmeter.reader.dialect import NUMBER
 from wordmeter.reader.options import Kind, ReadOptions, Unit
 from wordmeter.reader.readings import Readings
 from wordmeter.reader.report import Report
@@ -26,6 +29,9 @@ HIGH_LEVEL, SHORT_RISE = 100, 8
 TOWERING_LEVEL = 100_000
 # One odd meter among many is no reason to refuse a file.
 MIN_REGISTER_SHARE = 0.1
+AMOUNT = re.compile(r"(?i)\d\s*[km]?w")
+# Another encoding costs a Latin word an accent or two, but a Cyrillic or Japanese one all its letters.
+LOST_WORD = re.compile("\ufffd{3}")
 
 
 @dataclass(frozen=True)
@@ -41,24 +47,40 @@ class Quantity:
         return ENERGY_UNITS[ENERGY_UNIT] / (ENERGY_UNITS | POWER_UNITS)[self.unit] if self.unit else 1.0
 
 
-def named_unit(scan: Scan, options: ReadOptions) -> Unit | None:
-    """Return the unit from the options, else from the rows, the header, or the lines around the header."""
-    in_rows = scan.units()
-    in_header = _units(scan.columns.values)
-    in_preamble = _units(filter(_may_name_the_unit, scan.table.preamble))
-    if len(units := in_rows or in_header) > 1:
-        raise InputError(f"The values are in several units: {listed(sorted(units))}. Send one at a time.")
-    if options.unit is None and not units and len(in_preamble) > 1:
-        raise InputError(f"The file names several units: {listed(sorted(in_preamble))}. Choose with `unit`.")
-    return options.unit or next(iter(units or in_preamble), None)
+def named_unit(cells: set[Unit], names: list[str], preamble: list[str], options: ReadOptions) -> Unit | None:
+    """Return the unit from the options, else from the cells and the value columns' names, else from the lines above."""
+    for units in (cells, _units(names)):
+        if len(units) > 1:
+            raise InputError(f"The values are in several units: {listed(sorted(units))}. Send one at a time.")
+    if options.unit:
+        return options.unit
+    if units := cells | _units(names) or _units_around(preamble):
+        if len(units) > 1:
+            raise InputError(f"The file names several units: {listed(sorted(units))}. Choose with `unit`.")
+        return units.pop()
+    for name in filter(LOST_WORD.search, names):
+        raise InputError(f"The column {name!r:.60} is not in UTF-8, and may name a unit. Save the file as UTF-8.")
+    return None
 
 
-def _may_name_the_unit(cell: str) -> bool:
-    """Tell `Unit: W` from an address, the power of a contract, or a total."""
-    unit, parts = words.unit_in(cell), words.plain(cell[:200]).split()
-    if unit is None or any(part.isdigit() for part in parts):
-        return False
-    return unit in ENERGY_UNITS or len(parts) == 1 or words.says(words.UNIT_COLUMN, cell)
+def table_unit(scan: Scan, options: ReadOptions) -> Unit | None:
+    """Return the same for a table. Where a row is a day, the corner above the dates may name it."""
+    corner = scan.columns.times if scan.columns.slots else []
+    return named_unit(scan.units(), scan.columns.values, scan.table.preamble + corner, options)
+
+
+def _units_around(preamble: list[str]) -> set[Unit]:
+    """Return the units that the lines around the header give, as in `Unit: W`, or else as in `Load in kW`."""
+    stated, mentioned = set(), set()
+    for cell, following in pairwise([*preamble, ""]):
+        if not (unit := words.unit_in(cell)) or AMOUNT.search(cell[:200]):
+            continue
+        if " " not in words.plain(cell[:200]) or words.says(words.UNIT_COLUMN, cell):
+            stated.add(unit)
+        # A power with a number beside it is that of the contract, or the highest of the period.
+        elif unit in ENERGY_UNITS or not (NUMBER.fullmatch(following[:60]) or words.says(words.RATING, cell)):
+            mentioned.add(unit)
+    return stated or mentioned
 
 
 def _units(texts: Iterable[str]) -> set[Unit]:
@@ -67,7 +89,7 @@ def _units(texts: Iterable[str]) -> set[Unit]:
 
 def find_quantity(readings: Readings, scan: Scan, options: ReadOptions, report: Report) -> Quantity:
     """Follow the options, then the unit and the header, then the values themselves."""
-    unit, names = named_unit(scan, options), scan.columns.values
+    unit, names = table_unit(scan, options), scan.columns.values
     is_power = unit in POWER_UNITS
     if options.kind and options.unit and (options.kind == "power") != is_power:
         raise InputError(f"`kind={options.kind}` and `unit={unit}` contradict each other. Change one of them.")

@@ -1,11 +1,9 @@
-"""The way in: a file of any format, told from its content, into a batch and a report."""
+"""The way in: a file or a data frame into a batch and a report."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,29 +15,19 @@ from pydantic import ValidationError
 from wordmeter.errors import InputError, summarize
 from wordmeter.reader.bare import read_bare
 from wordmeter.reader.cells import MAX_LISTED
-from wordmeter.reader.columnar import columnar_format, open_columnar, open_frame
+from wordmeter.reader.columnar import open_frame
 from wordmeter.reader.columns import Columns, find_columns
-from wordmeter.reader.dates import UNIX_TIME
-from wordmeter.reader.delimited import delimited_table
-from wordmeter.reader.dialect import HEAD_LINES, Dialect, counts_up, sniff
-from wordmeter.reader.documents import is_json, open_json
-from wordmeter.reader.headless import NO_LABEL, TS_DATA, read_headless, read_ts
+from wordmeter.reader.formats import open_source
 from wordmeter.reader.numbers import Numbers
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.periods import read_periods
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.source import MAX_BYTES, Source
-from wordmeter.reader.table import MAX_LONG_WIDTH, Table
+from wordmeter.reader.table import Table
 from wordmeter.series.batch import Batch
 from wordmeter.series.ids import ONLY_METER
 
-UNSUPPORTED = {
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or a zip archive. Save it as CSV, or unpack it",
-    rb"\s*<[?!a-zA-Z]": "XML or HTML. Export the readings as CSV",
-    rb'\s*"?100"?,"?NEM1[23]': "NEM12 or NEM13, which is not a table. Convert it to CSV with a row for each reading",
-    rb"(?s).{0,3}\x00": "not UTF-8 text, Parquet or Arrow. Save it as CSV in UTF-8",
-}
 DAMAGE = (
     pa.ArrowException,
     pl.exceptions.PolarsError,
@@ -48,7 +36,6 @@ DAMAGE = (
     OverflowError,
     OSError,
 )
-WRAPPING = re.compile(rb"(?:\s*+(?:```\w*+|(?://|#).*+|/\*(?s:.*?)\*/))++")
 
 
 def read_file(path: Path, options: ReadOptions, *, max_bytes: int = MAX_BYTES) -> tuple[Batch, Report]:
@@ -56,7 +43,7 @@ def read_file(path: Path, options: ReadOptions, *, max_bytes: int = MAX_BYTES) -
     source = Source(path, max_bytes)
     report = Report(gzipped=source.gzipped)
     with _in_our_words(report):
-        return _to_batch(_open(source, options, report), options, report), report
+        return _to_batch(open_source(source, options, report), options, report), report
 
 
 def read_series(source: str | os.PathLike[str] | Any, **options: Any) -> Batch:
@@ -91,58 +78,12 @@ def _in_our_words(report: Report) -> Iterator[None]:
     """Turn what the libraries raise on a damaged file into an error that does not name a path."""
     try:
         yield
-    except InputError:
-        raise
     except DAMAGE as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise
         raise InputError(
             f"The file cannot be read as {report.format}: it is damaged, cut short, or has columns of an unusual type."
         ) from error
-
-
-def _open(source: Source, options: ReadOptions, report: Report) -> Table | Batch:
-    if not source.head.strip():
-        raise InputError("The file is empty.")
-    if found := columnar_format(source.head):
-        report.format = found
-        return open_columnar(source, options)
-    for start, advice in UNSUPPORTED.items():
-        if re.match(start, source.head):
-            raise InputError(f"The file is {advice}.")
-    if (wrapping := WRAPPING.match(source.head)) and is_json(source.head[wrapping.end() :]):
-        raise InputError("The file is JSON inside a code fence or below a comment. Send the JSON alone.")
-    if is_json(source.head):
-        return open_json(source, options, report)
-    if source.head.lstrip()[:1] in b"#@%" and TS_DATA.search(source.head.replace(source.line_end, b"\n")):
-        return read_ts(source, options, report)
-    return _open_text(source, options, report)
-
-
-def _open_text(source: Source, options: ReadOptions, report: Report) -> Table | Batch:
-    # A last line with no line end comes in a run of its own.
-    lines = (line for run in islice(source.runs_of_lines(), 2) for line in run.split(b"\n", HEAD_LINES)[:-1])
-    dialect = sniff([line.decode(errors="replace") for line in islice(lines, HEAD_LINES)])
-    report.separator = dialect.separator
-    if dialect.header and counts_up(dialect.header):
-        if options.label_column == NO_LABEL:
-            return read_headless(source, replace(dialect, first_line=dialect.header_line or 0), options, report)
-        report.notes.append(f"The line 0, 1, ... is read as a header. `label_column={NO_LABEL}` overrides that.")
-    if dialect.header_line is not None:
-        report.header_row = dialect.header_line + 1
-    elif not _has_columns(dialect, options):
-        return read_headless(source, dialect, options, report)
-    return delimited_table(source, dialect)
-
-
-def _has_columns(dialect: Dialect, options: ReadOptions) -> bool:
-    """Return whether a file with no header is a table of columns, and not a series on each line."""
-    tags = [*options.id_column, *filter(None, [options.label_column])]
-    if options.time_column or options.value_column or options.keep or options.group_column:
-        return True
-    row = max(dialect.rows, key=len)
-    timed = len(row) <= MAX_LONG_WIDTH and any(UNIX_TIME.fullmatch(cell) for cell in row[:-1])
-    return dialect.dated or timed or tags not in ([], ["1"], [NO_LABEL])
 
 
 def _to_batch(content: Table | Batch, options: ReadOptions, report: Report) -> Batch:

@@ -14,7 +14,7 @@ from wordmeter.reader import vocabulary as words
 from wordmeter.reader.banners import refuse_unnamed_meters
 from wordmeter.reader.cells import as_numbers, listed
 from wordmeter.reader.codes import NO_CODE, Codes
-from wordmeter.reader.dates import COLUMNS, DAY, HOUR, JOINT, LOOKS_DATED, parse_dates, spelled_out
+from wordmeter.reader.dates import DAY, HOUR, JOINT, LOOKS_DATED, parse_dates, spelled_out
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
@@ -106,8 +106,6 @@ def _meters(scan: Scan, n_rows: int) -> tuple[NDArray[np.object_], Codes]:
     if "id" not in scan.coded:
         return np.array([ONLY_METER], object), np.zeros(n_rows * width, np.int32)
     names, codes = scan.coded["id"].take_names()
-    for name in [name for name in names if "\ufffd" in name][:1]:
-        raise InputError(f"The meter {name!r:.60} is not in UTF-8. Save the file as UTF-8.")
     return names, _repeated(codes, width)
 
 
@@ -141,8 +139,8 @@ def _stamps(
     dated = dates["clock"].is_not_null().any() or as_numbers(texts).is_null().all()
     if not dated:
         numbers = as_numbers(texts)
-        dates = dates.select(COLUMNS).with_columns(clock=numbers.set(~numbers.is_finite().fill_null(True), None))
-    if scan.columns.times and (offset := words.offset_in(scan.columns.times[-1])) is not None:
+        dates = dates.with_columns(clock=numbers.set(~numbers.is_finite().fill_null(True), None))
+    if (offset := words.offset_in(" ".join(scan.columns.times))) is not None:
         dates = dates.with_columns(pl.col("offset").fill_null(offset))
     if len(scan.columns.times) > 1 and _midnight_closes_its_date(dates, codes, meters):
         at_midnight = pl.col("clock") % DAY == 0

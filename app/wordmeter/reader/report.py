@@ -2,18 +2,17 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from wordmeter.reader.options import Kind, Stamp, Unit
+from wordmeter.schema import Described
 
 Format = Literal["csv", "ts", "json", "ndjson", "parquet", "arrow"]
 Layout = Literal["long", "days", "meters", "series"]
 
 
-class Report(BaseModel):
+class Report(Described):
     """How a file was read. A field is null where it does not apply."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
     format: Format = "csv"
     """`csv` stands for text with any separator."""

@@ -32,9 +32,16 @@ def slot_columns(names: Sequence[str]) -> dict[str, str] | None:
     numbers = numbered_columns(names)
     if len(numbers) < MIN_NUMBERED_SLOTS:
         return None
+    *earlier, last = (name for name in names if name in numbers)
+    # As with clock times, a zero that comes last ends the day.
+    if numbers[last] == 0 and earlier == list(numbers)[1:]:
+        first, final = numbers[earlier[0]], numbers[earlier[-1]]
+        numbers[last] = 2400.0 if final >= 2300 else final + first
     if all(number.is_integer() for number in numbers.values()):
         return {name: str(int(number)) for name, number in numbers.items()}
-    return {name: clock_time(round(number * 60) * MINUTE) for name, number in numbers.items()}
+    # A spreadsheet holds a time as a share of the day.
+    minutes = (DAY if max(numbers.values()) <= 1 else HOUR) // MINUTE
+    return {name: clock_time(round(number * minutes) * MINUTE) for name, number in numbers.items()}
 
 
 def numbered_columns(names: Sequence[str]) -> dict[str, float]:

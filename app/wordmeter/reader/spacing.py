@@ -65,10 +65,13 @@ def find_stamp(
         return "start"
     step, phase = spacing or (DAY, 0.0)
     says_start = any(words.says(words.START, name) for name in names)
+    # Times that a spreadsheet adds up start on the step, and slip to just before it.
+    drifts = not (stamps.clock % step).all()
     evidence = {
         "The header says so": any(words.says(words.END, name) for name in names) and not says_start,
+        "The header is that of Enedis": list(map(words.plain, names)) == ["horodate"],
         "The file has the time 24:00": stamps.shown == "end",
-        "The times fall just before each step": step > 2 * MINUTE and phase in (-1, -MINUTE),
+        "The times fall just before each step": step > 2 * MINUTE and phase in (-1, -MINUTE) and not drifts,
         "Every meter starts one step after midnight and stops at midnight": not says_start
         and step < DAY
         and _spans_days_by_ends(readings, step),

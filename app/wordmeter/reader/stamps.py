@@ -42,6 +42,7 @@ class Stamps:
 
 def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tuple[Stamps, Codes]:
     """Return parsed dates as stamps, and the place of each. `used` marks the dates that have a reading."""
+    _refuse_swapped_days(dates["clock"])
     fixed = bool(dates["ranged"].any())
     shown: Stamp | None = "start" if fixed else "end" if dates["day_end"].any() else None
     step = None
@@ -78,6 +79,24 @@ def may_be_clock_change(clock: pl.Expr) -> pl.Expr:
     """Return whether a time is on a day when some country's clocks change."""
     date = _datetime(clock)
     return (date.dt.weekday() == SUNDAY) & date.dt.month().is_in(CHANGE_MONTHS)
+
+
+def _refuse_swapped_days(clock: pl.Series) -> None:
+    """Refuse dates that were read month first wherever they could be, as a spreadsheet or pandas may leave them."""
+    days = (clock // DAY).unique().drop_nulls().cast(pl.Int32, strict=False).cast(pl.Date).to_frame("day")
+    year, month, day = pl.col("day").dt.year(), pl.col("day").dt.month(), pl.col("day").dt.day()
+    moved = days.filter(day <= 12, day != month)
+    if len(moved) < 2 or days.filter(day > 12).is_empty() or _are_unbroken(days["day"]):
+        return
+    if _are_unbroken(pl.concat([days.join(moved, "day", "anti"), moved.select(day=pl.date(year, day, month))])["day"]):
+        raise InputError(
+            f"Dates such as {moved['day'].max()!s} seem to have their day and month swapped: the other way round, "
+            "they fill every gap. Export the file again, and do not let a spreadsheet convert its dates."
+        )
+
+
+def _are_unbroken(days: pl.Series) -> bool:
+    return bool((days.to_physical().sort().diff() == 1).all())
 
 
 def _datetime(seconds: pl.Expr) -> pl.Expr:

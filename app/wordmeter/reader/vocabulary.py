@@ -23,8 +23,11 @@ TIME = _any_of(
     "halfhour quarter godzina timme tunti"
 )
 HOUR = _any_of("hour hours hr he hora ora heure uur stunde godzina timme tunti")
-START = _any_of("start* begin* from van von ab debut inicio desde inizio dalle fra")
-END = _any_of("end ends ending ended endtime enddate ende he to until till tot bis fin fine hasta alle")
+START = _any_of("start* begin* from van von ab debut inicio desde inizio dalle fra fran od alku*")
+END = _any_of(
+    "end ends ending ended *(?:hour|interval|period)end(?:ing)? end(?:time|date|zeit|datum)* ende eind* he to until "
+    "til till tot bis fin fine final fim hasta alle stop slut* loppu* koniec"
+)
 DATE_PARTS = {
     "year": _any_of("year jahr jaar annee ano anno"),
     "month": _any_of("month monat maand mois mes mese"),
@@ -35,39 +38,60 @@ DATE_PARTS = {
 VALUE = _any_of(
     "kwh wh mwh kw w mw watt* kilowatt* value* val reading* energ* consum* consommation usage use used load "
     "power demand volume quantity *verbrauch verbruik *wert waarde valeur valor valore import* export* "
-    "generat* produc* elec* gas solar pv net offtake injection delivered received puissance leistung"
+    "generat* produc* elec* gas solar pv net offtake injection delivered received puissance *leistung "
+    "forbru[kg]* forbrukning* kulutus zuzycie spotreba"
 )
-MONEY = _any_of("cost* price* charges rate eur gbp usd pence cents kosten preis prix precio")
+NOT_THE_LOAD = _any_of("export* generat* produc* injection received gas solar pv")
+"""Readings that come beside the load, and so must not outrank a column whose name we do not know."""
+MONEY = _any_of("cost* price* charges rate eur gbp usd pence cents kosten *preis *pris prix precio prijs hinta cena")
+_BESIDE = "temp temperatur* humidity volt voltage frequency kvarh kvar varh reactive blind* *status qualit* flag*"
+ABOUT_A_READING = _any_of(_BESIDE)
+"""What is measured or noted along with a reading. It is no meter and no slot, whatever else its name says."""
 NOT_VALUE = _any_of(
-    "temp temperature humidity "
-    "volt voltage current frequency factor kvarh kvar varh reactive status quality flag* estimated code "
+    f"{_BESIDE} current factor estimated code kenn* "
     "year month day weekday week duration length minutes seconds unnamed row latitude longitude co2"
 )
 LABEL = _any_of("label labels class target category group cluster fold split")
 CHANNEL = _any_of(
-    "*type* register channel direction flow unit units uom status* quality flag* tariff rate method* metodo "
+    "*type* register channel direction flow unit units uom state status* quality flag* tariff rate method* metodo "
     "description note* comment* source zone timezone tz block"
 )
-UNIT_COLUMN = _any_of("unit units uom eenheid einheit unite unidad unita")
-IMPORT = _any_of("import* offtake afname consum* consommation *bezug delivered levering soutirage prelievo prelevata")
-EXPORT = _any_of("export* inject* *einspeisung received teruglevering generat* produc* immissione immessa feed")
+UNIT_COLUMN = _any_of("unit units uom eenheid *einheit *enhet *enhed unite unidad* unita")
+IMPORT = _any_of(
+    "import* offtake afname consum* consommation *bezug delivered levering soutirage prelievo prelevata pobor forbru*"
+)
+EXPORT = _any_of(
+    "export* inject* *einspeisung received teruglevering generat* produ[ck]* immissione immessa feed oddanie"
+)
 TOTAL = _any_of("total totals totaal totale sum summe gesamt")
 BOOKKEEPING = _any_of("revis* modif* creat* updat* insert* export* upload* receiv*")
 COUNTER = _any_of("index idx step position pos")
 UTC = _any_of("utc gmt")
-POWER = _any_of("power puissance leistung vermogen potencia potenza effekt мощность")
+POWER = _any_of("power puissance *leistung vermogen potencia potenza effekt kva мощность *功率")
+RATING = _any_of("contra* souscrite impegnata anschluss* capacity rated installed max* peak limit")
+"""The power of a connection, which says nothing of the readings' unit."""
 CUMULATIVE = _any_of("cumul* accumulated kumul* zahlerstand meterstand*")
 NULLS = frozenset(
-    ["", "null", "none", "nil", "nan", "na", "n/a", "n.a.", "#n/a", "<na>", "missing", "-", "--", "?", "\\n"]
-)
+    ["", "null", "none", "nil", "nan", "na", "n/a", "n.a.", "<na>", "missing", "-", "--", "?", "\\n",
+     "#n/a", "#nv", "#n/d", "#n/b"]
+)  # fmt: skip
+_WATT, _HOUR = r"\s?(?:w|watts?|вт)", r"\s?(?:hs?|hrs?|hours?|u|ч|год)"
+# The first that matches is the unit.
 UNITS: dict[Unit, re.Pattern[str]] = {
-    "kWh": _any_of(r"k\s?w\s?h kilo\s?watt\s?hours? квт\s?ч"),
-    "MWh": _any_of(r"m\s?w\s?h mega\s?watt\s?hours?"),
-    "Wh": _any_of(r"w\s?h watt\s?hours?"),
-    "kW": _any_of(r"k\s?w kilo\s?watts? квт"),
-    "MW": _any_of(r"m\s?w mega\s?watts?"),
-    "W": _any_of("w watts?"),
+    "kWh": _any_of(f"(?:k|kilo|к){_WATT}{_HOUR}"),
+    "MWh": _any_of(f"(?:m|mega|м){_WATT}{_HOUR}"),
+    "Wh": _any_of(f"(?!wu){_WATT}{_HOUR}"),
+    "kW": _any_of(f"(?:k|kilo|к){_WATT} kwe"),
+    "MW": _any_of(f"(?:m|mega|м){_WATT} mwe"),
+    "W": _any_of(_WATT),
 }
+# `mW` may be meant as milli or as mega, `万kW` is 10,000 of them, and a lone W may be "with", "in" or "West".
+NO_UNIT = re.compile(r"(?<![A-Za-z])mW\w*|万 ?kWh?|\b[wW]/(?!h\b)|(?<= )w (?=[^\W\d])|(?<=\d )W(?= [A-Z])")
+PER_HOUR = re.compile(r"(?i)wh ?/ ?h\b")
+PER_UNIT = re.compile(
+    r"(?i)(?:[$€£¥¢円元]|\b(?:p|c|cts?|snt|[oöø]re|kr|dkk|nok|sek|chf|rp|pln|zł|czk|kč|k?g|k?g?co2e?))"
+    r" ?(?:/|per) ?[km]wh"
+)
 MONTHS = {
     prefix: month
     for month, prefixes in enumerate(
@@ -82,15 +106,26 @@ MONTHS = {
 
 
 def plain(name: str) -> str:
-    """Return a name as lower-case words with no accents: `Zählerstand_kWh` gives `zahlerstand kwh`."""
+    """Return a name as lower-case words with no accents: `Zählerstand_kWh` gives `zahlerstand kwh`.
+
+    A rate such as `p/kWh` gives `price`, so that it never passes for a unit.
+    """
     letters = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
-    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"(?<!pea)kW(h?)", r" kw\1", letters))
+    priced = PER_UNIT.sub(" price ", letters)
+    parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"(?<!pea)kW(h?)", r" kw\1", priced))
     return " ".join(re.findall(r"[^\W\d_]+|\d+", parted.lower()))
 
 
 def says(words: re.Pattern[str], name: str) -> bool:
     """Return whether a name holds one of the words."""
     return bool(words.search(plain(name[:200])))
+
+
+def names_value(name: str) -> bool:
+    """Return whether a column's name says that it holds readings."""
+    if says(NOT_VALUE, name):
+        return bool(unit_in(name)) and not says(MONEY, name)
+    return says(VALUE, name) and not says(MONEY, name) and not re.search(r"\bid$", plain(name))
 
 
 def offset_in(name: str) -> int | None:
@@ -101,8 +136,6 @@ def offset_in(name: str) -> int | None:
 
 
 def unit_in(text: str) -> Unit | None:
-    """Return the unit that a text names. `mW` is none of them: it may be meant as milli or as mega."""
-    if re.search(r"(?<![A-Za-z])mW", text[:200]):
-        return None
-    said = plain(text[:200])
+    """Return the unit that a text names."""
+    said = plain(PER_HOUR.sub("W", NO_UNIT.sub(" ", text[:200])))
     return next((unit for unit, words in UNITS.items() if words.search(said)), None)

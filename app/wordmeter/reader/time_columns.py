@@ -1,0 +1,71 @@
+"""Which columns make up a row's time."""
+
+from wordmeter.errors import InputError
+from wordmeter.reader import vocabulary as words
+from wordmeter.reader.cells import listed
+from wordmeter.reader.contents import Contents
+from wordmeter.reader.options import Stamp
+from wordmeter.reader.slots import numbered_columns
+from wordmeter.reader.vocabulary import plain, says
+
+
+def find_dates(contents: Contents, free: list[str], stamp: Stamp | None) -> list[str]:
+    """Return one column, a date and an hour, or a column for each part. A table with no dates has none."""
+    parts = {part: name for part, said in words.DATE_PARTS.items() for name in free if said.fullmatch(plain(name))}
+    dates = contents.holding("date", free) or list(filter(contents.counts_time, free))
+    if not dates and {"year", "month", "day"} <= parts.keys():
+        return list(parts.values())
+    hours = contents.holding("clock", free)
+    if hours and not dates:
+        raise InputError(f"The column {hours[0]!r:.60} has times of day but no dates. Add a date column.")
+    if not dates:
+        return []
+    hours = hours or [name for name in free if name not in dates and _numbers_periods(contents, name)]
+    timed, head = list(filter(contents.has_time_of_day, dates)), contents.table.head
+    half = contents.holding("half", free)[:1]
+    if timed and (not hours or head[timed[0]].n_unique() >= head[hours[0]].n_unique()):
+        return one_time(contents, timed, stamp) + half
+    minutes = [parts["minute"]] if "minute" in parts else []
+    clock = one_time(contents, hours, stamp) + minutes + half if hours else []
+    return one_time(contents, dates, stamp) + clock
+
+
+def undated_times(contents: Contents, free: list[str], *, may_count: bool) -> list[str]:
+    """Return the columns that may be the time of a table with no dates. With `may_count`, an index is one."""
+    family = numbered_columns(contents.table.names)
+    numbers = [
+        name
+        for name in contents.holding("number", free)
+        if (says(words.TIME, name) or (may_count and says(words.COUNTER, name)))
+        and not (words.unit_in(name) or says(words.VALUE, name) or name in family)
+    ]
+    # Dates in a spelling that we do not know are refused by row, and must not pass for names.
+    return numbers or [name for name in contents.holding("text", free) if says(words.TIME, name)]
+
+
+def one_time(contents: Contents, names: list[str], stamp: Stamp | None) -> list[str]:
+    """Choose among time columns: one that changes, a start unless `stamp=end`, and local time before UTC."""
+    head = contents.table.head
+    wanted_end, other_end = (words.END, words.START) if stamp == "end" else (words.START, words.END)
+    tests = (
+        lambda name: not says(words.BOOKKEEPING, name),
+        lambda name: head[name].n_unique() > 1,
+        lambda name: not says(other_end, name) or says(wanted_end, name),
+        lambda name: says(wanted_end, name),
+        lambda name: not says(words.UTC, name),
+    )
+    for test in tests:
+        names = [name for name in names if test(name)] or names
+    if any(not head[name].equals(head[names[0]]) for name in names):
+        raise InputError(f"The times could be in {listed(names)}. Choose with `time_column`.")
+    return names[:1]
+
+
+def _numbers_periods(contents: Contents, name: str) -> bool:
+    """Return whether a column numbers the hours or periods of a day."""
+    if contents.kind(name) != "number" or not says(words.TIME, name) or words.unit_in(name):
+        return False
+    numbers = contents.numbers(name)
+    # An interval that is always the same is a length, but the first rows may well all be of one hour.
+    changes = numbers.n_unique() > 1 or says(words.HOUR, name) or bool((numbers <= 1).all())
+    return not says(words.NOT_VALUE, name) and changes and bool((numbers % 1 == 0).all())

@@ -1,0 +1,212 @@
+"""Cells and names that look like something else, and would give a wrong result without a word."""
+
+import json
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from wordmeter.errors import InputError
+
+NAN = np.nan
+STEP = timedelta(minutes=30)
+TIMES = [datetime(2024, 1, 15) + slot * STEP for slot in range(48)]
+KWH = np.tile([0.25, 1.5, 0.75], 16)
+
+
+def day(header, row="{t},{v}", factor=1):
+    cells = ({"t": time, "end": time + STEP, "v": kwh * factor} for time, kwh in zip(TIMES, KWH, strict=True))
+    return [*header.split("\n"), *(row.format(**each) for each in cells)]
+
+
+def assert_is_the_day(batch):
+    assert list(batch.ids) == ["meter/2024-01-15"]
+    assert_allclose(batch.values, KWH)
+
+
+@pytest.mark.parametrize(
+    ("header", "factor"),
+    [
+        ("time,Energy (kW-hr)", 1),
+        ("time,kW hours", 1),
+        ("time,Watt-hrs", 1000),
+        ("time,кВт·год", 1),
+        ("time,Verbrauch/kWh", 1),
+        ("time,kWh/h", 2),
+        ("time,Mains (kWatts)", 2),
+        ("time,Wirkleistung", 2),
+        ("time,Usage w/ solar", 1),
+        ("time,12 W Main St", 1),
+        ("Lastgang in kW\ntime,value", 2),
+        ("Maßeinheit: kW\ntime,value", 2),
+        ("Consumption 2024 (Wh)\ntime,value", 1000),
+        ("Contracted power in kW\nConnection of 9 kW\ntime,value", 1),
+        ("Datum,Wert\n[TT.MM.JJJJ],[kW]", 2),
+    ],
+)
+def test_a_unit_is_told_from_the_words_around_it(read, header, factor):
+    assert_is_the_day(read(day(header, factor=factor))[0])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("time,Amount,Tariff (p/kWh)", "{t},{v},28.5"),
+        ("Aika;Summa;Spot (c/kWh)", "{t};{v};9.5"),
+        ("time,Amount,gCO2/kWh", "{t},{v},180"),
+        ("Datum;Wert;Kennzeichen", "{t};{v};W"),
+        ("time,kwh,Site temperature", "{t},{v},{t.hour}"),
+        ("time,kwh,Meter state", "{t},{v},s{t.minute}"),
+        ("date,time,AM/PM,kwh", "{t:%F,%I:%M,%p},{v}"),
+        ("Date;Créneau;kWh", "{t:%F;%Hh%M};{v}"),
+        ("time,kwh", "{t:%y%m%d%H%M},{v}"),
+        ("time,kwh", "{t:%y%m%d%H%M%S},{v}"),
+    ],
+)
+def test_a_column_is_not_given_the_part_that_it_only_resembles(read, header, row):
+    assert_is_the_day(read(day(header, row))[0])
+
+
+@pytest.mark.parametrize("name", ["Endzeit", "Eindtijd", "Sluttid", "Til", "stop_time", "INTERVALENDING", "Horodate"])
+def test_a_header_may_say_that_times_are_ends_in_other_words(read, name):
+    batch, _ = read([f"{name},kwh", *day("", "{end},{v}")[3:]])
+    assert_allclose(batch.values, [NAN, NAN, *KWH[2:]])
+
+
+def test_a_date_and_an_hour_in_digits_are_no_unix_time(read):
+    batch, _ = read(["time,kwh", *(f"20240115{hour:02},{hour % 3}" for hour in range(24))])
+    assert (list(batch.ids), batch.step) == (["meter/2024-01-15"], 3600)
+
+
+def test_times_that_a_spreadsheet_added_up_still_start_their_intervals(read):
+    times = [time - timedelta(seconds=at > 2) for at, time in enumerate(TIMES)]
+    assert_is_the_day(read(["time,kwh", *(f"{time},{kwh}" for time, kwh in zip(times, KWH, strict=True))])[0])
+
+
+def test_days_in_utc_are_pointed_out(read):
+    assert "`timezone`" in read(day("time,kwh", "{t}Z,{v}"))[1].notes[0]
+
+
+def wide(corner, name, date="2024-01-15", cell="{v}", factor=1):
+    numbered = [name.format(t=time, end=time + STEP, n=at + 1, share=at / 48) for at, time in enumerate(TIMES)]
+    return [",".join([corner, *numbered]), ",".join(day(date, cell, factor))]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        wide("date", "{end:%H%M}"),
+        wide("date", "{share:.6f}"),
+        wide("date", "kVArh_{n},kWh_{n}", cell="9,{v}"),
+        wide("date", "{t:%R},{t:%R} flag", cell="{v},A"),
+        wide("Date / kW", "{t:%R}", factor=2),
+        wide("year,month,day", "p{n}", date="2024,1,15"),
+    ],
+)
+def test_a_row_of_a_day_keeps_its_readings_in_their_slots(read, lines):
+    assert_is_the_day(read(lines)[0])
+
+
+MARCH = [datetime(2024, 3, date) for date in range(1, 21)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (day("Aika,Summa,Solar", "{t},{v},2"), "`value_column`"),
+        ([*day("time,kwh,Outdoor", "{t},No data,5"), "2024-01-16 00:00,0.5,5"], "`missing=No data`"),
+        (day("time,Value (kWh),unit", "{t},{v},Wh"), "Choose with `unit`"),
+        (day("date,Bloque,kwh", "{t:%F,B%H%M},{v}"), "`time_column`"),
+        (wide("date", "Q{n},V{n}", cell="1,{v}"), "two sets of columns"),
+        (["time\tWh", "2024-01-15 00:00\t656", "2024-01-15 00:30\t1.020"], "decimals or thousands"),
+        (["time,kwh", "24/01/13 00:00,1", "24/01/14 00:00,2"], "four digits"),
+        (["time,kwh", *(f"{date:{'%Y-%d-%m' if date.day <= 12 else '%F'}},1" for date in MARCH)], "swapped"),
+        (["Sa 13.01.2024 00:00;0.5", "Sa 13.01.2024 00:30;0.7"], "No times were found"),
+        ("\n".join(day("time;Мощность, кВт", "{t};{v}")).encode("cp1251"), "UTF-8"),
+        ("东,0.5,0.7\n西,0.2,0.1\n东,0.3,0.4".encode("gbk"), "UTF-8"),
+        (["0.5 W,0.7 W", "1.5 kW,0.2 kW"], "several units"),
+    ],
+)
+def test_what_reads_two_ways_is_refused(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_the_firsts_of_some_months_are_not_taken_for_swapped_days(read):
+    assert len(read(["date,kwh", "2024-01-01,3", "2024-02-01,1", "2024-03-01,2"])[0].values) == 3
+
+
+@pytest.mark.parametrize("above", [[], ["kwh"]])
+@pytest.mark.parametrize("cell", ["0.2x3", "O.25", "12x", "<0.01", "#VALUE!", "ERR", "-inf"])
+def test_a_spoilt_first_reading_is_no_header(read, above, cell):
+    lines = [*above, cell, "0.5", "0.25"]
+    with pytest.raises(InputError, match=f"Row {len(above) + 1} has the value"):
+        read(lines)
+    assert_array_equal(read(lines, missing=cell)[0].values, [NAN, 0.5, 0.25])
+
+
+@pytest.mark.parametrize("first", ["0.2x3,0.5", "ERR,0.5", "#REF!,#REF!"])
+def test_a_spoilt_first_series_is_no_title(read, first):
+    with pytest.raises(InputError, match="Row 1 has the value"):
+        read([first, "0.1,0.2", "0.3,0.4"])
+
+
+@pytest.mark.parametrize(
+    ("lines", "remark"),
+    [
+        (["oops", "0.5", "0.25"], "'oops' is read as the header"),
+        (["x024-01-15 00:00,0.5", "2024-01-15 00:30,0.5", "2024-01-15 01:00,0.7"], "left out: 'x024"),
+        (["0.1,0.2,0.3", "0.4,0.5,"], "write a gap there as NaN"),
+    ],
+)
+def test_what_may_have_been_a_reading_is_pointed_out(read, lines, remark):
+    assert remark in read(lines)[1].notes[0]
+
+
+COLUMN = pd.Series([NAN, 0.5, NAN, 0.25, 1.5], name="kwh")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        COLUMN.to_csv(index=False, header=False),
+        COLUMN.to_csv(index=False, header=False, na_rep="#N/A"),
+        COLUMN.to_csv(header=False, na_rep="NaN"),
+        COLUMN.to_csv(index=False) + "\n\n",
+        COLUMN.to_csv(index=False).replace("\n", "\n\n"),
+        COLUMN.to_csv(index=False, sep=";", decimal=","),
+        COLUMN.to_frame().assign(temperature=5, price=0.3).to_csv(index=False),
+    ],
+)
+def test_a_column_keeps_its_gaps_and_gains_nothing(read, content):
+    batch, _ = read(content)
+    assert len(batch) == 1
+    assert_array_equal(batch.values, COLUMN)
+
+
+def test_an_index_with_no_header_is_no_reading(read):
+    assert_array_equal(read(pd.DataFrame(KWH.reshape(-1, 4)).to_csv(header=False))[0].values, KWH)
+
+
+@pytest.mark.parametrize(
+    ("lines", "values"),
+    [
+        ([",0.5,0.3", "0.1,0.2,0.4", "0.3,0.2,0.1"], [NAN, 0.5, 0.3, 0.1, 0.2, 0.4, 0.3, 0.2, 0.1]),
+        (["a,b,c", ",0,1", "4,5,6", "7,8,9"], [NAN, 0, 1, 4, 5, 6, 7, 8, 9]),
+        ([",kwh", "0,1", "1,0.9", "2,0.2"], [1, 0.9, 0.2]),
+    ],
+)
+def test_small_readings_are_not_taken_for_numbered_columns(read, lines, values):
+    assert_array_equal(read(lines)[0].values, values)
+
+
+def test_a_line_that_begins_with_a_gap_or_a_number_sign_is_no_comment(read):
+    assert_array_equal(read(["0.1,0.2", "# a remark", "#N/A,0.4"])[0].values, [0.1, 0.2, NAN, 0.4])
+    assert list(read(["#1,0.1,0.2", "#2,0.3,0.4"])[0].ids) == ["#1", "#2"]
+
+
+def test_json_records_may_be_keyed_by_their_numbers(read):
+    records = {at: {"time": str(time), "kwh": KWH[at]} for at, time in enumerate(TIMES)}
+    assert_is_the_day(read(json.dumps(records))[0])
