@@ -61,6 +61,16 @@ def test_the_wrong_unit_is_out_of_range_and_an_empty_house_is_not():
     assert Domain.of(DAYS).out_of_range(probes).tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e-162, 1, 1e154, 1e300])
+def test_out_of_range_goes_by_the_root_mean_square_of_the_readings_present(scale):
+    rng = np.random.default_rng(0)
+    series = rng.normal(size=(500, 6)) * 10 ** rng.uniform(-2, 2, (500, 1))
+    series[::3, 2] = np.nan
+    sizes = np.sqrt(np.nanmean(series**2, axis=1))
+    found = Domain(smallest=0.1 * scale, largest=10 * scale).out_of_range(Batch.of(series * scale))
+    assert found.tolist() == np.flatnonzero((sizes < 0.1) | (sizes > 10)).tolist()
+
+
 def test_one_wild_meter_in_training_does_not_hide_the_wrong_unit():
     wild = Batch.of(np.vstack([np.tile(X, (3, 1)), X[0] * 400]))
     assert Domain.of(wild).out_of_range(Batch.of([X[0] * 400, X[0] * 1000])).tolist() == [1]

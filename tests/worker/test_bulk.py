@@ -20,12 +20,14 @@ from tests.servers import eventually
 from wordmeter import HCW, SAX, read_series
 from wordmeter.cli import main
 from wordmeter.model_file import dump_model, load_model, save_model
+from wordmeter.reader.cells import tidy
 from wordmeter.reader.columns import find_columns
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.read import read_table
 from wordmeter.reader.table import Table
 from wordmeter.store import Store
 from wordmeter.synthetic import household_days
+from wordmeter_worker.bulk.meters import meters_of
 from wordmeter_worker.bulk.output import Output, Recipe
 from wordmeter_worker.bulk.shortcut import read_days
 
@@ -53,6 +55,14 @@ def chunks(frame, count):
 
 def table(folder):
     return pl.read_parquet(folder).sort("id")
+
+
+def listed(named):
+    return sorted(
+        (str(name), days.starts[at], days.unit, days[at].values.tobytes())
+        for ids, days in named
+        for at, name in enumerate(ids)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -156,12 +166,40 @@ def test_the_shortcut_for_wide_rows_gives_the_readers_series(seed, day, stamp, u
         sizes.append(len(rows))
         return read_table(Table.of(rows), columns, options)
 
-    def listed(batches):
-        series = [(b.ids[at], b.starts[at], b.unit, b[at].values.tobytes()) for b in batches for at in range(len(b))]
-        return sorted(series)
+    expected = read(frame)[0]
+    assert listed(read_days(frame, columns, options, read, {})[0]) == listed([(expected.ids, expected)])
+    assert sizes[-1] < len(frame) or stamp == "end" or day.month > 1
 
-    assert listed(read_days(frame, columns, options, read)[0]) == listed([read(frame)[0]])
-    assert sizes[1] < len(frame) or stamp == "end" or day.month > 1
+
+def test_the_shortcut_keeps_ids_with_their_days_across_batches_and_parts(monkeypatch):
+    monkeypatch.setattr("wordmeter_worker.bulk.shortcut.CELLS_IN_CACHE", 48 * 7)
+    monday, tuesday = (wide(30, date(2024, 1, day)) for day in (15, 16))
+    with_gaps = tuesday.with_columns(tuesday["12:00"].scatter(range(5, 16), None))
+    options, trials = ReadOptions(kind="energy"), {}
+    columns = find_columns(Table.of(monday), options)
+
+    def read(rows):
+        return read_table(Table.of(rows), columns, options)
+
+    for frame in (monday, tuesday, with_gaps, pl.concat([monday, with_gaps]), pl.concat([with_gaps, monday])):
+        found, expected = list(read_days(frame, columns, options, read, trials)[0]), read(frame)[0]
+        assert listed(found) == listed([(expected.ids, expected)])
+        assert len(found) > 3
+
+
+@given(st.lists(st.none() | st.text("a7=\"' \t\0(é\xa0\u2003", max_size=4)) | st.lists(st.none() | st.integers(-2, 2)))
+def test_meters_have_the_names_that_the_reader_gives_them(cells):
+    frame = pl.DataFrame({"meter": cells})
+    assert meters_of(frame, ["meter"]).to_list() == tidy(frame["meter"]).to_list()
+
+
+def test_one_part_needs_no_cluster(model_file, tmp_path, monkeypatch):
+    monkeypatch.delattr("wordmeter_worker.bulk.cluster.LocalCluster")
+    readings().write_parquet(tmp_path / "in.parquet")
+    result = CliRunner().invoke(main, ["bulk", *map(str, [model_file, tmp_path / "in.parquet", tmp_path / "out"])])
+    assert "for 36 series" in result.output
+    days = read_series(readings(), timezone=ZONE)
+    assert table(tmp_path / "out")["word"].to_list() == load_model(model_file).words(days)
 
 
 def test_a_few_meters_with_another_step_are_read_as_in_one_file(bulk, agrees):

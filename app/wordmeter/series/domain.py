@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from wordmeter.errors import InputError
-from wordmeter.kernels import Floats, Ints, frozen, kernel
+from wordmeter.kernels import Floats, Ints, frozen, kernel, summing
 from wordmeter.series.batch import Batch
 from wordmeter.series.moments import moments
 from wordmeter.series.slots import SLIP, own_steps, pooled
@@ -99,7 +99,20 @@ def _sizes(values: Floats, offsets: Ints) -> Floats:
     return sizes
 
 
+@summing
+def _quick_size(values: Floats, first: int, stop: int) -> float:
+    squares = 0.0
+    for point in range(np.uint64(first), np.uint64(stop)):
+        squares += values[point] * values[point]
+    return math.sqrt(squares) / math.sqrt(stop - first)
+
+
 @kernel
 def _strays(values: Floats, offsets: Ints, smallest: float, largest: float) -> Ints:
-    sizes = _sizes(values, offsets)
-    return np.array([row for row, size in enumerate(sizes) if size > largest or 0 < size < smallest], np.int64)
+    is_stray = np.zeros(len(offsets) - 1, np.bool_)
+    for row in range(len(is_stray)):
+        # The quick size is far too close for a factor of two to hide, and is NaN if there is a gap.
+        if not 2 * smallest < _quick_size(values, offsets[row], offsets[row + 1]) < largest / 2:
+            size = _sizes(values, offsets[row : row + 2])[0]
+            is_stray[row] = size > largest or 0 < size < smallest
+    return np.flatnonzero(is_stray)

@@ -11,9 +11,10 @@ from wordmeter.hcw import HCW
 from wordmeter.series import Batch
 from wordmeter.words.columns import word_column
 from wordmeter.words.model import WordModel
+from wordmeter_worker.bulk.shortcut import Named
 
 
-def schema_of(model: Model) -> pa.Schema:
+def _schema(model: Model) -> pa.Schema:
     """Return the columns that every part has, even an empty one."""
     if isinstance(model, WordModel):
         return pa.schema({"id": pa.string(), "word": pa.string(), "out_of_range": pa.bool_()})
@@ -24,8 +25,13 @@ def schema_of(model: Model) -> pa.Schema:
     return pa.schema({"id": pa.string()} | columns, metadata={"classes": json.dumps(classes)})
 
 
-def answers(model: Model, given: Batch) -> pa.Table:
+def answers(model: Model, series: Named) -> pa.Table:
     """Return a row for each series."""
+    schema = _schema(model)
+    return pa.Table.from_batches([pa.record_batch([ids, *_columns(model, own)], schema) for ids, own in series], schema)
+
+
+def _columns(model: Model, given: Batch) -> list[pa.Array]:
     batch = model.accept(given)
     if isinstance(model, WordModel):
         columns = [word_column(model.encode(batch))]
@@ -34,4 +40,4 @@ def answers(model: Model, given: Batch) -> pa.Table:
         columns = [labels, pa.FixedSizeListArray.from_arrays(probabilities.ravel(), probabilities.shape[1])]
     out_of_range = np.zeros(len(batch), bool)
     out_of_range[model.domain_.out_of_range(batch)] = True
-    return pa.table([given.ids, *columns, out_of_range], schema=schema_of(model))
+    return [*columns, out_of_range]

@@ -3,7 +3,6 @@
 # mypy: allow-untyped-calls
 
 import logging
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -28,8 +27,13 @@ LOOPBACK = "127.0.0.1"
 # A worker with its libraries and a part of the usual size stays below this.
 WORKER_BYTES = 1_500_000_000
 CONNECT_SECONDS = 10
-# A core runs one worker, so a worker needs one thread.
-ONE_THREAD = {"NUMBA_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}
+ENVIRONMENT = {
+    # A core runs one worker, so a worker needs one thread.
+    "NUMBA_NUM_THREADS": "1",
+    "POLARS_MAX_THREADS": "1",
+    # Polars keeps one part's memory for the next. Fresh pages would add a tenth to each.
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,oversize_threshold:0",
+}
 SETTINGS = {
     # A model may be large, and is sent only once.
     "distributed.admin.large-graph-warning-threshold": "1GB",
@@ -69,10 +73,6 @@ class Cluster:
         return [future.result() for future in futures]
 
 
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
 def _call(task: Callable[..., Result], *arguments: Any) -> Result:
     try:
         return task(*arguments)
@@ -96,7 +96,8 @@ def connect(scheduler: str | None, workers: int | None, most: int) -> Iterator[C
                 scheduler_kwargs={"dashboard": False},
                 # Dask cannot free a task's memory, and would only pause a worker for good.
                 memory_limit=0,
-                env=ONE_THREAD,
+                env=ENVIRONMENT,
+                preload=["wordmeter_worker.bulk.local_worker"],
                 silence_logs=logging.CRITICAL,
             )
         )
@@ -104,8 +105,4 @@ def connect(scheduler: str | None, workers: int | None, most: int) -> Iterator[C
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(f"No Dask scheduler answers at {scheduler}. Give it as tcp://HOST:PORT.") from None
-        stack.enter_context(client)
-        if not scheduler:
-            # Ctrl-C reaches the workers too, and each would print a traceback. This process stops them instead.
-            client.run(_ignore_interrupts)
-        yield client
+        yield stack.enter_context(client)

@@ -1,6 +1,6 @@
 """What every worker knows of a run: the input, how it is cut into pieces, and how rows become series."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from wordmeter.reader.scan import kept_rows
 from wordmeter.reader.table import NoReadingsError, Table, chunk_rows
 from wordmeter.series import Batch
 from wordmeter_worker.bulk.folder import ROW, Folder, even_runs
-from wordmeter_worker.bulk.shortcut import read_days
+from wordmeter_worker.bulk.shortcut import Named, Trials, read_days
 
 ROW_ID = "wordmeter id"
 DAY_FIRST = {"day/month/year": True, "month/day/year": False}
@@ -40,6 +40,7 @@ class Job:
     folder: Folder
     options: ReadOptions
     columns: Columns | None
+    trials: Trials = field(default_factory=dict)
 
     @classmethod
     def of(cls, folder: Folder, options: ReadOptions) -> "Job":
@@ -88,16 +89,16 @@ class Job:
         # A step that the user gives stands, since a sample may hold more than its share of coarser meters.
         return self._from_table(sample, self.options, is_part=bool(self.options.step))[1]
 
-    def series(self, frame: pl.DataFrame, like: Report | None) -> tuple[list[Batch], Report]:
+    def series(self, frame: pl.DataFrame, like: Report | None) -> tuple[Named, Report]:
         """Return the series in rows that hold whole meters, read as the sample was if there is one."""
         if frame.is_empty():
             raise NoReadingsError("No row matches `keep`.")
         if self.columns is None or like is None:
             batch, report = self._from_table(frame, self.options) if self.columns else self._from_lists(frame)
-            return [batch], report
+            return [(batch.ids, batch)], report
         options = _settled(self.options, like)
         read = partial(self._from_table, options=options, unit=like.file_unit, is_part=True)
-        batches, report = read_days(frame, self.columns, options, read)
+        batches, report = read_days(frame, self.columns, options, read, self.trials)
         for fact in ("file_unit", "decimal"):
             own, usual = getattr(report, fact), getattr(like, fact)
             if own and usual and own != usual:

@@ -139,7 +139,7 @@ class Output:
         """Add a part. Writing one twice, as a worker that was taken for dead may do, changes nothing."""
         marked = table.replace_schema_metadata((table.schema.metadata or {}) | {MARK: receipt.model_dump_json()})
         with self.writing(self.part(number)) as draft:
-            pq.write_table(marked, draft, compression="zstd", use_dictionary=["word", "label"])
+            pq.write_table(marked, draft, compression="zstd", use_dictionary=["label"], write_statistics=["id"])
 
     @contextmanager
     def _storing(self) -> Iterator[None]:

@@ -1,21 +1,19 @@
 """The way in: a run's stages in order, and the tasks that read a part and answer it."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import ceil
 from pathlib import Path
 
 import polars as pl
-import pyarrow as pa
 
 from wordmeter.errors import InputError
-from wordmeter.model_file import load_model
+from wordmeter.model_file import check_seal, load_model
 from wordmeter.reader.cells import listed
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.table import NoReadingsError
-from wordmeter_worker.bulk.answers import answers, schema_of
 from wordmeter_worker.bulk.cluster import Cluster, Progress, connect
 from wordmeter_worker.bulk.folder import FILE, Folder
 from wordmeter_worker.bulk.job import Job, Piece
@@ -25,6 +23,9 @@ from wordmeter_worker.bulk.shuffle import N_KEYS, Bucket, Shuffle
 Part = Piece | Bucket
 # Spread evenly, these meet any stretch of the input that is large enough to change how the whole is read.
 MAX_SAMPLED_PIECES = 32
+# Among this many meters, a share of 2% shows to within a tenth of itself. More only keep the other workers waiting.
+MAX_SAMPLED_METERS = 20_000
+WRITING = "Writing parts"
 _loaded = lru_cache(maxsize=1)(load_model)
 
 
@@ -35,20 +36,29 @@ class Run(Shuffle):
     model: bytes
     model_name: str
 
+    @property
+    def reader(self) -> Job:
+        """The job, in the model's time zone unless the user named one."""
+        zone = self.job.options.timezone or _loaded(self.model).domain_.timezone
+        return replace(self.job, options=self.job.options.model_copy(update={"timezone": zone}))
+
     def settle(self, sample: Part) -> Report:
         """Read the sample."""
-        return self.job.settle(self._rows(sample))
+        return self.reader.settle(self._rows(sample))
 
     def answer(self, number: int, part: Part, n_parts: int, like: Report | None) -> None:
         """Write one part of the output."""
+        # Only workers load the model, so they can start while the command would still be importing scikit-learn.
+        from wordmeter_worker.bulk.answers import answers
+
         model = _loaded(self.model)
         try:
-            batches, report = self.job.series(self._rows(part), like)
-            table = pa.concat_tables(answers(model, batch) for batch in batches)
+            batches, report = self.reader.series(self._rows(part), like)
+            table = answers(model, batches)
         except NoReadingsError:
             if n_parts == 1:
                 raise
-            table, report = schema_of(model).empty_table(), Report()
+            table, report = answers(model, []), Report()
         receipt = Receipt(
             recipe=self.output.recipe,
             model_name=self.model_name,
@@ -75,8 +85,7 @@ def run_bulk(
     progress: Progress,
 ) -> list[str]:
     """Write the parts that `target` lacks, and return lines that sum up all of them."""
-    options = options.model_copy(update={"timezone": options.timezone or _loaded(model).domain_.timezone})
-    schema_of(_loaded(model))
+    check_seal(model)
     folder = Folder(source.resolve(), by_file=FILE in options.id_column)
     recipe = Recipe(
         model=_digest(model),
@@ -88,8 +97,13 @@ def run_bulk(
     with output.claimed() as receipts:
         if not receipts or len(receipts) < receipts[0].n_parts:
             run = Run(job, job.cut(part_size), output, model, model_name)
-            with connect(scheduler, workers, most=len(run.pieces)) as client:
-                _write_parts(run, Cluster(client, run, progress), part_size)
+            if len(run.pieces) == 1 and not scheduler:
+                # Starting a worker takes longer than one part does.
+                progress(WRITING, 0, 1)
+                run.answer(0, run.pieces[0], 1, None)
+            else:
+                with connect(scheduler, workers, most=len(run.pieces)) as client:
+                    _write_parts(run, Cluster(client, run, progress), part_size)
         return _summary(output.receipts(), folder, target)
 
 
@@ -97,7 +111,7 @@ def _write_parts(run: Run, cluster: Cluster, part_size: int) -> None:
     parts, sample = _plan(run, cluster, part_size)
     like = cluster.run("Reading a sample", Run.settle, [(sample,)])[0] if sample else None
     calls = [(at, part, len(parts), like) for at, part in enumerate(parts) if not run.output.part(at).exists()]
-    cluster.run("Writing parts", Run.answer, calls, done=len(parts) - len(calls))
+    cluster.run(WRITING, Run.answer, calls, done=len(parts) - len(calls))
 
 
 def _plan(run: Run, cluster: Cluster, part_size: int) -> tuple[list[Part], Part | None]:
@@ -112,14 +126,16 @@ def _plan(run: Run, cluster: Cluster, part_size: int) -> tuple[list[Part], Part 
     if not (n_rows := sum(count.rows for count in counts)):
         raise InputError("No row matches `keep`.")
     n_shares = ceil(sum(count.meters for count in counts) / part_size)
-    found = cluster.run("Finding split meters", Run.overlapping, [(share, n_shares) for share in range(n_shares)])
+    found = cluster.run("Finding split meters", Run.overlapping, [(at, n_shares) for at in range(n_shares)])
     split, rows_per_part = sorted(set().union(*found)), ceil(len(run.job.folder) / len(pieces))
     n_buckets = ceil(sum(counts[at].rows for at in split) / rows_per_part)
     whole = sorted({at for at in numbers if counts[at].rows} - set(split))
     # Reading a whole piece just for the sample takes long, so each one that is read stands for several.
     stride = max(1, ceil(len(whole) / MAX_SAMPLED_PIECES))
     sampled = sorted([*split, *whole[::stride]])
-    limit = max(N_KEYS * rows_per_part // n_rows, min(counts[at].lowest_key for at in sampled))
+    fewest_meters = sum(counts[at].meters for at in whole) + max((counts[at].meters for at in split), default=0)
+    share = min(rows_per_part / n_rows, MAX_SAMPLED_METERS / fewest_meters)
+    limit = max(int(N_KEYS * share), min(counts[at].lowest_key for at in sampled))
     deals = [(at, limit, n_buckets) for at in split] + [(at, limit * stride, 0) for at in whole[::stride]]
     cluster.run("Sorting rows", Run.deal, deals)
     return [*(pieces[at] for at in whole), *(Bucket(1 + at, split) for at in range(n_buckets))], Bucket(0, sampled)

@@ -4,35 +4,48 @@ No rule of the reader is repeated here. It is shown a made-up row for each date.
 every full row. A meter that has a gap or a repeat is left to the reader.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
+from math import ceil
+from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from wordmeter.errors import InputError
-from wordmeter.reader.cells import joined, tidy
+from wordmeter.kernels import Floats
 from wordmeter.reader.columns import Columns
 from wordmeter.reader.numbers import LARGEST
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.quantity import Quantity
 from wordmeter.reader.report import Report
-from wordmeter.reader.scan import ID_JOINT
 from wordmeter.series import Batch
+from wordmeter_worker.bulk.meters import meters_of
 
 Reader = Callable[[pl.DataFrame], tuple[Batch, Report]]
+Named = Iterable[tuple[pa.Array, Batch]]
+"""Batches, each after its ids. Within a batch, those would take a Python string each."""
+Trials = dict[tuple[Any, ...], tuple[Batch, Report]]
+"""What the reader last made of made-up rows, by their dates. The next part mostly has the same."""
+# A batch of this size stays in the processor's cache from its making to its answers.
+CELLS_IN_CACHE = 2**18
 
 
-def read_days(frame: pl.DataFrame, columns: Columns, options: ReadOptions, read: Reader) -> tuple[list[Batch], Report]:
+def read_days(
+    frame: pl.DataFrame, columns: Columns, options: ReadOptions, read: Reader, trials: Trials
+) -> tuple[Named, Report]:
     """Return the series of `read(frame)`, in another order, and the report on those that it did have to read."""
-    plain: list[Batch] = []
+    plain: Named = []
     if options.kind == "energy" and not options.missing and _holds_only_days(frame, columns):
         # The reader meets any fault again in the real rows, which it can name.
         with suppress(InputError):
-            plain, frame = _take_plain_days(frame, columns, read)
+            plain, frame = _take_plain_days(frame, columns, read, trials)
     batch, report = read(frame)
-    return [*plain, batch], report
+    # The reader's come first, so that a model which refuses such days can name one.
+    return chain([(batch.ids, batch)], plain), report
 
 
 def _holds_only_days(frame: pl.DataFrame, columns: Columns) -> bool:
@@ -43,35 +56,50 @@ def _holds_only_days(frame: pl.DataFrame, columns: Columns) -> bool:
     )
 
 
-def _take_plain_days(frame: pl.DataFrame, columns: Columns, read: Reader) -> tuple[list[Batch], pl.DataFrame]:
+def _take_plain_days(frame: pl.DataFrame, columns: Columns, read: Reader, trials: Trials) -> tuple[Named, pl.DataFrame]:
     """Return the days that are plain, if any, and the rows that are left."""
-    meters, dates = tidy(joined(frame, columns.ids, ID_JOINT)), frame[columns.times[0]]
-    examples, pattern = frame[dates.arg_unique()], np.arange(1.0, len(columns.values) + 1)
-    made_up = dict.fromkeys(columns.ids, pl.int_range(len(examples)).cast(pl.String).str.zfill(9))
-    shown, report = read(examples.with_columns(**made_up, **dict(zip(columns.values, pattern, strict=True))))
-    per_output = Quantity("energy", report.file_unit).per_output
-    expected = np.tile(pattern / per_output, len(examples))
-    is_unchanged = len(shown) == len(examples) and np.array_equal(shown.values, expected)
+    meters, dates = meters_of(frame, columns.ids), frame[columns.times[0]]
+    distinct, pattern = dates.unique().sort(), np.arange(1.0, len(columns.values) + 1)
+    if not (trial := trials.get(key := tuple(distinct))):
+        examples = frame[dates.arg_unique()].sort(dates.name)
+        made_up = dict.fromkeys(columns.ids, pl.int_range(len(examples)).cast(pl.String).str.zfill(9))
+        trials.clear()
+        trial = trials[key] = read(examples.with_columns(**made_up, **dict(zip(columns.values, pattern, strict=True))))
+    shown, per_output = trial[0], Quantity("energy", trial[1].file_unit).per_output
+    expected = np.tile(pattern / per_output, len(distinct))
+    is_unchanged = len(shown) == len(distinct) and np.array_equal(shown.values, expected)
     if not is_unchanged or shown.starts is None or meters.has_nulls():
         return [], frame
 
-    which = dates.replace_strict(examples[dates.name], range(len(examples))).to_numpy()
+    which = dates.replace_strict(distinct, range(len(distinct))).to_numpy()
     ids = meters + pl.Series(shown.ids, dtype=pl.String).str.extract("/.*", 0).gather(which)
-    values = frame.select(columns.values).cast(pl.Float64)
-    is_full = values.select(pl.all_horizontal(pl.all().abs() <= LARGEST).fill_null(False)).to_series()
-    is_odd = ids.is_duplicated() | ~is_full
-    # The reader gets one sound meter too, so that it has something to report on.
-    is_left = meters.is_in(meters.filter(is_odd.scatter(is_odd.arg_min() or 0, True)).implode())
-    if is_left.all():
-        return [], frame
-    table, taken = values.filter(~is_left).to_numpy(order="c"), ~is_left.to_numpy()
-    days = replace(
-        shown,
-        values=table.ravel() if per_output == 1 else table.ravel() / per_output,
-        offsets=np.arange(len(table) + 1) * len(pattern),
-        starts=shown.starts[which[taken]],
-        ids=ids.filter(taken).to_numpy(),
-        groups=None,
-        totals=None,
-    )
-    return [days], frame.filter(is_left)
+    slots = [frame[name].cast(pl.Float64).to_numpy() for name in columns.values]
+    is_left = meters.is_in(meters.filter(_is_odd(ids, slots)).implode()).to_numpy()
+    names, starts = ids.to_arrow(), shown.starts[which]
+
+    def plain(size: int) -> Iterator[tuple[pa.Array, Batch]]:
+        for rows in (slice(first, first + size) for first in range(0, len(frame), size)):
+            if (taken := ~is_left[rows]).any():
+                table = np.array([values[rows] for values in slots]).T[taken]
+                days = replace(
+                    shown,
+                    values=table.ravel() if per_output == 1 else table.ravel() / per_output,
+                    offsets=np.arange(len(table) + 1) * len(slots),
+                    starts=starts[rows][taken],
+                    ids=None,
+                    groups=None,
+                    totals=None,
+                )
+                yield names[rows].filter(taken), days
+
+    return plain(ceil(CELLS_IN_CACHE / len(slots))), frame[np.flatnonzero(is_left)]
+
+
+def _is_odd(ids: pl.Series, slots: list[Floats]) -> pl.Series:
+    """Return which rows have a gap or may be a repeat. A sound one is added, to give the reader something to report."""
+    hashes = ids.hash()
+    is_sound = np.ones(len(ids), bool) if hashes.n_unique() == len(ids) else hashes.is_unique().to_numpy(writable=True)
+    for values in slots:
+        is_sound &= abs(values) <= LARGEST
+    is_sound[is_sound.argmax()] = False
+    return pl.Series(~is_sound)

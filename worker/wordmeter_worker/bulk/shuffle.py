@@ -13,10 +13,9 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from wordmeter.reader.cells import joined, tidy
-from wordmeter.reader.scan import ID_JOINT
 from wordmeter_worker.bulk.folder import ROW
 from wordmeter_worker.bulk.job import Job, Piece
+from wordmeter_worker.bulk.meters import meters_of
 from wordmeter_worker.bulk.output import Output
 
 Keys = NDArray[np.int64]
@@ -50,9 +49,9 @@ class Shuffle:
         """List a piece's meters, from its id columns alone."""
         path = self._path("meters", piece)
         if not path.exists():
-            keys = self._keys(self.job.read(self.pieces[piece], self._ids))
+            keys = np.sort(self._keys(self.job.read(self.pieces[piece], self._ids)))
             with self.output.writing(path) as draft, draft.open("wb") as file:
-                np.save(file, np.r_[len(keys), pl.Series(keys).unique().sort().to_numpy()])
+                np.save(file, np.r_[len(keys), keys[:1], keys[1:].compress(keys[1:] != keys[:-1])])
         listed = np.load(path, mmap_mode="r")
         return Count(int(listed[0]), len(listed) - 1, int(listed[1:2].min(initial=N_KEYS)))
 
@@ -80,7 +79,7 @@ class Shuffle:
         keys = self._keys(frame)
         tables = [frame.filter(keys <= sample_limit).to_arrow()]
         if n_buckets:
-            buckets = (keys % n_buckets).astype(np.min_scalar_type(n_buckets))
+            buckets = (keys.astype(np.uint32) % n_buckets).astype(np.min_scalar_type(n_buckets))
             dealt = frame[np.argsort(buckets, kind="stable")].to_arrow()
             sizes = np.bincount(buckets, minlength=n_buckets)
             tables += map(dealt.slice, sizes.cumsum() - sizes, sizes)
@@ -105,12 +104,11 @@ class Shuffle:
         """Return each row's meter as a number below `N_KEYS`. Rows that name no meter are spread evenly."""
         if not self._ids:
             return np.zeros(len(frame), np.int64)
-        runs = joined(frame, self._ids, ID_JOINT).rle().struct
-        lengths, ids = runs.field("len").to_numpy(), tidy(runs.field("value"))
-        hashes = np.repeat(ids.hash().to_numpy(), lengths)
-        if ids.has_nulls():
-            hashes = np.where(np.repeat(ids.is_null().to_numpy(), lengths), frame[ROW].hash().to_numpy(), hashes)
-        return np.asarray(hashes % N_KEYS, np.int64)
+        meters = meters_of(frame, self._ids)
+        hashes = meters.hash()
+        if meters.has_nulls():
+            hashes = hashes.zip_with(meters.is_not_null(), frame[ROW].hash())
+        return np.asarray((hashes % N_KEYS).to_numpy()).view(np.int64)
 
     def _path(self, kind: str, piece: int) -> Path:
         return self.output.scratch / f"{kind}-{piece}"
