@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from tests.hcw.pretend_gpu import PretendGenerator, PretendGpu
 from wordmeter.hcw import HCW
 
 
@@ -13,12 +14,22 @@ def _loads(count, length=48, seed=0):
     return bumps + rng.gamma(2, 0.05, bumps.shape), np.array(["morning", "noon", "night"])[kinds]
 
 
-@pytest.fixture(params=["cpu", "cuda"])
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "Generator", PretendGenerator)
+    with PretendGpu() as gpu:
+        yield gpu
+
+
+@pytest.fixture(params=["cpu", "pretend", "cuda"])
 def device(request):
-    """Run a test of the GPU's code on the CPU, and on a GPU if there is one."""
-    if request.param == "cuda" and not torch.cuda.is_available():
+    """Run a test on the CPU, on a pretend GPU, and on a real one if there is one."""
+    if request.param == "pretend":
+        request.getfixturevalue("pretend_gpu")
+    elif request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
-    return torch.device(request.param)
+    return torch.device("cpu" if request.param == "cpu" else "cuda")
 
 
 @pytest.fixture(scope="session")

@@ -52,6 +52,13 @@ def test_awkward_classes_get_finite_scores_and_no_warnings(series, caplog):
     assert not caplog.records
 
 
+@pytest.mark.parametrize("spike", [0, 1000], ids=["plain", "underflowing"])
+def test_scaled_probabilities_fit_the_model_that_logarithms_do(spike):
+    sequences = channels(np.random.default_rng(0).normal(size=(1, 12_000)) + spike * (np.arange(12_000) == 500))
+    for ours, exact in zip(fit_hmm(sequences), fit_hmm(sequences, "log"), strict=True):
+        np.testing.assert_allclose(ours, exact, atol=1e-8)
+
+
 def test_transport_from_0_and_1_to_10_and_11_costs_the_square_100():
     ours, theirs = torch.tensor([[[0.0], [1]]]), torch.tensor([[[11.0], [10]]])
     assert sliced_wasserstein(ours, theirs, torch.ones(1, 1)).item() == pytest.approx(100)
@@ -81,12 +88,12 @@ def test_the_exported_network_scores_as_torch_does(device):
     np.testing.assert_allclose(Layers(networks.export(1))(inputs), logits[1], atol=1e-4)
 
 
-def test_each_regulariser_trains_its_own_accurate_network(device):
+def test_each_regulariser_trains_its_own_accurate_network():
     features, labels = blobs(60, 30)
     seen = set()
     for choice in ({}, {"latent_penalty": "kl"}, {"dropout": 0.3}, {"l2": 0.01}):
         state, held_out = learn_autoencoders(
-            torch.tensor(features, device=device), lesson_of(labels), PLAIN._replace(**choice), NARROW, 0
+            torch.tensor(features), lesson_of(labels), PLAIN._replace(**choice), NARROW, 0
         )
         assert (held_out.argmax(axis=1) == labels).mean() > 0.95
         assert (AutoencoderScorer(state)(features).argmax(axis=1) == labels).all()
@@ -96,7 +103,7 @@ def test_each_regulariser_trains_its_own_accurate_network(device):
 
 
 def test_only_a_large_set_on_a_gpu_takes_wide_steps_and_they_learn(device):
-    paces = [autoencoder.pace_for(count, accelerated) for count in (5000, 50_000) for accelerated in (False, True)]
+    paces = [autoencoder.pace_for(count, on_gpu) for count in (5000, 50_000) for on_gpu in (False, True)]
     assert paces == [NARROW, NARROW, NARROW, WIDE]
     features, labels = blobs(600, 30)
     pace = WIDE._replace(max_steps=autoencoder.CURVE_POINTS)
@@ -118,19 +125,38 @@ def test_the_ridge_and_its_held_out_scores_match_scikit_learn(shape, device, mon
         np.testing.assert_allclose(held_out[held], expected, atol=0.01)
 
 
-@pytest.mark.parametrize("shape", [(20, 30), (30, 10)], ids=["wide", "tall"])
-def test_torch_training_makes_no_tensor_away_from_its_features(shape):
-    features, labels = blobs(*shape)
-    on_device, lesson = torch.from_numpy(features), lesson_of(labels)
+def test_the_pretend_gpu_breaks_where_a_real_one_would(pretend_gpu):
+    ones = torch.ones(3, device="cuda").exp()
+    for mistake in (
+        ones.numpy,
+        lambda: np.asarray(ones),
+        lambda: torch.cat([ones, torch.ones(3)]),
+        lambda: torch.rand(3, device="cuda", generator=torch.Generator()),
+        lambda: torch.rand(3, generator=torch.Generator("cuda")),
+    ):
+        with pytest.raises((TypeError, RuntimeError), match=r"GPU|two devices"):
+            mistake()
+    assert ones[ones > 0].cpu().numpy().shape == (3,) and pretend_gpu.waits == 2
 
-    def learn():
-        network = learn_autoencoders(on_device, lesson, Regularisers("wasserstein", 0.2, 0.01), NARROW, 0)
-        return network.held_out, ridge.learn_ridge(on_device, lesson).held_out
 
-    expected = learn()
-    # A tensor made without a device lands on `meta` here and fails, as one on the CPU would beside a GPU's.
-    with torch.device("meta"):
-        np.testing.assert_array_equal(learn(), expected)
+@pytest.mark.parametrize("penalty", ["wasserstein", "kl"])
+def test_no_step_of_the_autoencoder_waits_for_the_gpu(penalty, pretend_gpu):
+    (features, labels), waits = blobs(30, 10), []
+    for steps in (20, 40):
+        pretend_gpu.waits, pace = 0, NARROW._replace(max_steps=steps)
+        on_gpu = torch.tensor(features, device="cuda")
+        learn_autoencoders(on_gpu, lesson_of(labels), Regularisers(penalty, 0.2, 0.01), pace, 0)
+        waits.append(pretend_gpu.waits)
+    assert waits[0] == waits[1] > 0
+
+
+def test_the_ridge_learns_from_pruned_series_only_where_a_fold_would_leave_none():
+    features, labels = blobs(60, 5)
+    first = np.arange(60) < 40
+    state, held_out = ridge.learn_ridge(torch.from_numpy(features), Lesson(labels, 1 - first, first))
+    for taught in (first, ~first):
+        theirs = Ridge(state["penalty"] * 5).fit(features[taught], np.eye(3)[labels[taught]])
+        np.testing.assert_allclose(held_out[~taught], theirs.predict(features[~taught]), atol=1e-4)
 
 
 def test_the_forest_votes_as_scikit_learn_does():

@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from wordmeter import kernels
 from wordmeter.errors import InputError
-from wordmeter.hcw import HCW, features, training
+from wordmeter.hcw import HCW, features
 from wordmeter.series import Batch
 
 QUICK = {"preset": "fast", "members": ("patterns", "values"), "device": "cpu"}
@@ -91,18 +91,28 @@ def test_the_same_seed_gives_the_same_model(fitted, loads):
     assert shares == sorted(shares) and shares[-1] == 1 and is_classifier(again)
 
 
-def test_a_model_trained_the_gpus_way_serves_the_same_labels_on_a_cpu(fitted, loads, device, monkeypatch, tf32):
-    monkeypatch.setattr(training, "is_accelerator", lambda device: True)
+@pytest.mark.parametrize("device", ["pretend", "cuda"], indirect=True)
+def test_a_model_trained_on_a_gpu_serves_the_same_labels_on_a_cpu(fitted, loads, device, tf32):
     precisions, (series, _) = [], loads(60, seed=1)
-    model = HCW(device=device.type)
+    model = HCW()
     model.fit(*loads(45), progress=lambda _: precisions.append(torch.backends.cuda.matmul.fp32_precision))
     assert model.state_["metrics"]["device"] == device.type
-    assert set(precisions[:-1]) == {"ieee"} and precisions[-1] == "tf32"
+    assert set(precisions[1:-1]) == {"ieee"} and precisions[-1] == "tf32"
     served = HCW().restore(stored(model.state_))
     assert served.predict(series).tolist() == fitted.predict(series).tolist()
     ours, theirs = (own.member_scores(own.accept(series)) for own in (served, fitted))
     ridges = [index for index, name in enumerate(fitted.members) if "layer" in fitted.state_["members"][name]]
     np.testing.assert_allclose(ours[..., ridges], theirs[..., ridges], atol=0.01)
+
+
+def test_the_callers_torch_settings_do_not_change_the_model(loads, request):
+    series, labels = loads(15)
+    model = HCW(preset="fast", members=["cvaewd", "values"], device="cpu")
+    expected = model.fit(series, labels).predict_proba(series)
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    with torch.inference_mode(), torch.autocast("cpu"):
+        np.testing.assert_array_equal(model.fit(series, labels).predict_proba(series), expected)
 
 
 def test_a_grid_search_tunes_a_pipeline_that_survives_pickling(loads):
@@ -148,7 +158,9 @@ def test_the_papers_two_members_learn_with_each_fusion(fusion, loads):
     assert model.restore(stored(model.state_)).score(*loads(30, seed=1)) == 1
 
 
-@pytest.mark.parametrize("classes", [[7, -1, 2**70], [10, 2, 1], ["007", "7", "$é$"], [1.0, 2.0, 3.0]])
+@pytest.mark.parametrize(
+    "classes", [[7, -1, 2**70], [10, 2, 1], ["007", "7", "$é$"], [1.0, 2.0, 3.0], [2**53 + 1, 1.0, 2]]
+)
 def test_labels_come_back_as_they_were_sent(classes, loads):
     series, labels = loads(15)[0], classes * 5
     model = HCW(**QUICK).fit(series, labels)
@@ -222,6 +234,8 @@ def test_banks_shrink_for_a_large_set(loads, monkeypatch):
         ({}, {"labels": ["a"] * 4}, "at least two classes"),
         ({}, {"labels": ["a", "b", "", "a"]}, "Series 2 has no label"),
         ({}, {"labels": [1, 2, np.nan, 1]}, "Series 2 has no label"),
+        ({}, {"labels": np.array(["a", "b", pd.NA, "a"], object)}, "Series 2 has no label"),
+        ({}, {"labels": np.array([1, 2, 2, 1], "M8[ns]")}, "dates or durations"),
         ({}, {"labels": [1, 2, 2.5, 1]}, "Labels are text or integers"),
         ({}, {"labels": np.array([1, "b", 1, "b"], object)}, "mixes text and numbers"),
         ({}, {"labels": np.eye(4)}, "must be a flat list"),

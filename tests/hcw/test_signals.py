@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordmeter.errors import InputError
-from wordmeter.hcw.signals import MAX_LENGTH, Preparer, Signals
+from wordmeter.hcw.signals import MAX_LENGTH, SLACK, Preparer, Signals
 from wordmeter.series import Batch, as_batch
 
 HALF_HOURS = np.datetime64("2024-01-01T00:00") + np.arange(48) * np.timedelta64(30, "m")
@@ -48,6 +48,17 @@ def test_one_faulty_reading_does_not_set_the_scale():
     series = np.random.default_rng(0).normal(size=(100, 48))
     series[3, 7] = 1e30
     assert Preparer.learn(as_batch(series)).deviation == pytest.approx(1, abs=0.05)
+
+
+def test_one_faulty_series_does_not_flatten_a_small_set():
+    series = np.random.default_rng(0).normal(size=(100, 48))
+    series[3] = 999_999_999
+    assert Preparer.learn(as_batch(series)).deviation < 500
+
+
+def test_one_very_long_series_does_not_average_the_others_down():
+    batch = as_batch([*np.ones((9, 48)), np.ones(20 * MAX_LENGTH)])
+    assert Preparer.learn(batch).apply(batch).lengths.tolist() == [48] * 9 + [SLACK * MAX_LENGTH]
 
 
 def test_lengths_may_vary_only_if_they_did_in_training():

@@ -4,6 +4,8 @@ One copy learns on each fold. The copies are the first axis of every tensor, so 
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -12,6 +14,7 @@ import ot
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
+from torch.optim.adam import adam
 
 from wordmeter.hcw.layers import layer
 from wordmeter.hcw.lesson import Learned, Lesson
@@ -32,6 +35,8 @@ FIRST_GAIN, FIRST_LOG_DEVIATION = 0.02, -1.0
 # Soft targets keep the logits finite on a set that is easy to separate.
 SMOOTHING = 0.05
 CURVE_POINTS = 20
+# The defaults of torch's class, which its function lacks.
+ADAM = partial(adam, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False, fused=True)
 
 
 class Pace(NamedTuple):
@@ -47,9 +52,9 @@ NARROW = Pace(64, 1500, 0.01)
 WIDE = Pace(1024, 300, 0.02)
 
 
-def pace_for(n_series: int, accelerated: bool) -> Pace:
+def pace_for(n_series: int, on_gpu: bool) -> Pace:
     """Return the pace that suits a set and a device."""
-    return WIDE if accelerated and EPOCHS * n_series >= WIDE.batch * WIDE.max_steps else NARROW
+    return WIDE if on_gpu and EPOCHS * n_series >= WIDE.batch * WIDE.max_steps else NARROW
 
 
 class Regularisers(NamedTuple):
@@ -85,21 +90,21 @@ class Autoencoders:
         return [
             (
                 (self.normal(copies, inputs, outputs) / math.sqrt(inputs)).requires_grad_(),
-                torch.zeros(copies, 1, outputs, device=self.device, requires_grad=True),
+                torch.zeros(copies, 1, outputs, dtype=torch.float32, device=self.device, requires_grad=True),
             )
             for inputs, outputs in pairwise(sizes)
         ]
 
     def normal(self, *shape: int) -> Tensor:
         """Draw standard normal noise on the device."""
-        return torch.randn(shape, generator=self.generator, device=self.device)
+        return torch.randn(shape, generator=self.generator, dtype=torch.float32, device=self.device)
 
     def _run(self, stack: list[tuple[Tensor, Tensor]], values: Tensor, dropout: float = 0.0) -> Tensor:
         for weights, biases in stack[:-1]:
             values = torch.baddbmm(biases, values, weights).relu()
             if dropout:
-                stays = torch.rand(values.shape, generator=self.generator, device=self.device) >= dropout
-                values = values * (stays / (1 - dropout))
+                stays = torch.empty_like(values).uniform_(generator=self.generator).ge_(dropout)
+                values = values * stays.div_(1 - dropout)
         return torch.baddbmm(stack[-1][1], values, stack[-1][0])
 
     def logits(self, inputs: Tensor) -> Tensor:
@@ -134,6 +139,19 @@ class Autoencoders:
         return [layer(weights.T.cpu().numpy(), biases[0].cpu().numpy()) for weights, biases in (merged, *rest)]
 
 
+def _adam(parameters: list[Tensor]) -> Callable[[Tensor, float], None]:
+    """Return a function that takes a step down a loss. `torch.optim.Adam` would spend a second importing a compiler."""
+    means, squares = ([torch.zeros_like(own) for own in parameters] for _ in range(2))
+    counts = [own.new_zeros(()) for own in parameters]
+
+    def step(loss: Tensor, learning_rate: float) -> None:
+        gradients = [own.contiguous() for own in torch.autograd.grad(loss, parameters)]
+        with torch.no_grad():
+            ADAM(parameters, gradients, means, squares, [], counts, lr=learning_rate)
+
+    return step
+
+
 def principal_axes(features: Tensor) -> Tensor:
     """Return the leading principal axes as columns, scaled to a mean variance of 1.
 
@@ -160,14 +178,11 @@ def learn_autoencoders(features: Tensor, lesson: Lesson, regularisers: Regularis
 
     steps = int(np.clip(EPOCHS * len(inputs) // pace.batch, MIN_STEPS, pace.max_steps))
     draws = torch.multinomial(splits[:, 0], steps * pace.batch, replacement=True, generator=generator)
-    parameters = [parameter for pair in networks.layers for parameter in pair]
-    optimiser = torch.optim.Adam(parameters, pace.learning_rate, fused=True)
+    descend = _adam([parameter for pair in networks.layers for parameter in pair])
     marks, curve = np.linspace(0, steps, CURVE_POINTS + 1)[1:].astype(int), []
     for step, rows in enumerate(draws.split(pace.batch, dim=1), 1):  # type: ignore[no-untyped-call]
-        optimiser.param_groups[0]["lr"] = pace.learning_rate * min(1, 2 * (1 - (step - 1) / steps))
-        optimiser.zero_grad()
-        networks.loss(inputs[rows], labels[rows], regularisers).backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
+        learning_rate = pace.learning_rate * min(1, 2 * (1 - (step - 1) / steps))
+        descend(networks.loss(inputs[rows], labels[rows], regularisers), learning_rate)
         if step in marks:
             with torch.no_grad():
                 logits = networks.logits(everything)

@@ -1,6 +1,7 @@
 """Everything that the members read of a series, worked out once for all of them."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from wordmeter.estimator import State
 from wordmeter.hcw.banks import FAMILIES, make_bank, widest_dilation
 from wordmeter.hcw.convolution import REACH
 from wordmeter.hcw.quantiles import interval_quantiles
-from wordmeter.hcw.signals import Signals
+from wordmeter.hcw.signals import Signals, usual_length
 from wordmeter.hcw.simd import Singles
 from wordmeter.hcw.views import Views, smoothing_radius, views_of
 from wordmeter.kernels import Ints, frozen, kernel, over_rows
@@ -22,8 +23,10 @@ Features = dict[str, NDArray[Any]]
 
 # The features of this many series stay in the processor's cache until the members have read them.
 CHUNK = 32
-# A series costs far more here than in a word model, so `over_rows` is told that a chunk has this many more readings.
-CHUNK_WEIGHT = 100_000
+# Training keeps its features anyway, and takes longer runs, so that many threads seldom wait for the interpreter.
+TRAINING_CHUNK = 256
+# A series costs far more here than in a word model, so `over_rows` is told that it has this many more readings.
+SERIES_WEIGHT = 3125
 # Thresholds and shapelets come from a sample of this many training series.
 EXAMPLES = 512
 # Standardised features stop here, so that one odd series cannot sway a linear model.
@@ -33,7 +36,7 @@ CONSTANT = 1e-5
 # The ridges solve a system with a side for each series or each feature. Banks shrink to keep one of them to this.
 MAX_SIDE = 5000
 # The sample leaves out the shapelets, since they know the training series that they are cut from.
-SAMPLED_BANKS = ("patterns", "contests")
+SAMPLED_BANKS = ("contests", "patterns")
 
 
 class Sizes(NamedTuple):
@@ -55,15 +58,15 @@ PRESETS = {
 }
 
 
-def in_chunks(signals: Signals, work: Callable[[slice, Signals], None]) -> None:
+def in_chunks(signals: Signals, work: Callable[[slice, Signals], None], size: int = CHUNK) -> None:
     """Call `work` on runs of a few series and their rows, in threads if there are many."""
 
     def run(first: int, stop: int) -> None:
-        for start in range(first, stop, CHUNK):
-            end = min(start + CHUNK, stop)
+        for start in range(first, stop, size):
+            end = min(start + size, stop)
             work(slice(start, end), signals.rows(start, end))
 
-    over_rows(run, signals.offsets + np.arange(len(signals.offsets)) * (CHUNK_WEIGHT // CHUNK))
+    over_rows(run, signals.offsets + np.arange(len(signals.offsets)) * SERIES_WEIGHT)
 
 
 class Extractor:
@@ -75,7 +78,8 @@ class Extractor:
         self.scales = {name: frozen(scale, np.float32) for name, scale in state["scales"].items()}
 
     def __call__(self, signals: Signals) -> Features:
-        return self.finish(self.unscaled(signals))
+        features = self.unscaled(signals)
+        return features | self.finish(features)
 
     def unscaled(self, signals: Signals) -> Features:
         """Return the tables in their own units, and without the sample."""
@@ -92,14 +96,15 @@ class Extractor:
         return features
 
     def finish(self, features: Features) -> Features:
-        """Standardise the tables in place, and add the sample."""
+        """Standardise the tables in place, and return the tables that hold the sample."""
         for name, scale in self.scales.items():
             _standardise(features[name], scale)
-        if sample := sorted(self.state["sample"].items()):
-            features["sample"] = _joined([features[name].take(columns, axis=1) for name, columns in sample])
-            if "quantiles" in features:
-                features["quantiles"] = _joined([features["quantiles"], features["sample"]])
-        return features
+        if not self.state["sample"]:
+            return {}
+        sample = _joined([features[name].take(self.state["sample"][name], axis=1) for name in SAMPLED_BANKS])
+        if not self.state["quantiles"]:
+            return {"sample": sample}
+        return {"sample": sample, "quantiles": _joined([features["quantiles"], sample])}
 
 
 def _joined(tables: list[NDArray[Any]]) -> Singles:
@@ -117,7 +122,7 @@ class Draft(NamedTuple):
 
 def draw_extractor(signals: Signals, wanted: Collection[str], sizes: Sizes, rng: Generator) -> Draft:
     """Draw the banks behind the wanted tables, and the sample of their columns."""
-    n_series, length = len(signals.lengths), int(np.quantile(signals.lengths, 0.75))
+    n_series, length = len(signals.lengths), usual_length(signals.lengths)
     sampled = SAMPLED_BANKS if "sample" in wanted or "quantiles" in wanted else ()
     chosen = rng.permutation(n_series)[:EXAMPLES]
     examples, drawn, sample = views_for(signals.take(chosen), length), {}, {}
@@ -142,11 +147,14 @@ def draw_extractor(signals: Signals, wanted: Collection[str], sizes: Sizes, rng:
 
 def learn_features(signals: Signals, draft: Draft) -> tuple[State, Features]:
     """Measure the scales. Return the extractor's state, and the training series' features."""
-    features = unscaled_features(signals, draft.state)
+    unscaled = Extractor(draft.state).unscaled
+    features = _gathered(signals, lambda _, chunk: unscaled(chunk))
     for name, rows in draft.sources.items():
-        features[name][rows, np.arange(len(rows))] = features[name].mean(axis=0, dtype=float)
+        features[name][rows, np.arange(len(rows))] = _scale_of(features[name])[0]
     state = draft.state | {"scales": {name: _scale_of(features[name]) for name in (*draft.state["banks"], "values")}}
-    return state, Extractor(state).finish(features)
+    finish = Extractor(state).finish
+    sampled = _gathered(signals, lambda rows, _: finish({name: table[rows] for name, table in features.items()}))
+    return state, features | sampled
 
 
 def views_for(signals: Signals, length: int) -> Views:
@@ -154,26 +162,45 @@ def views_for(signals: Signals, length: int) -> Views:
     return views_of(signals, smoothing_radius(length), REACH * widest_dilation(length))
 
 
-def unscaled_features(signals: Signals, state: State) -> Features:
-    """Return the unscaled features of a whole training set."""
-    extractor = Extractor(state)
-    first = extractor.unscaled(signals.rows(0, 1))
-    features = {name: np.empty((len(signals.lengths), row.shape[1]), row.dtype) for name, row in first.items()}
+def _gathered(signals: Signals, make: Callable[[slice, Signals], Features]) -> Features:
+    """Return the tables of a whole training set, whose rows `make` gives a chunk at a time."""
+    features: Features = {}
 
-    def extract(rows: slice, chunk: Signals) -> None:
-        for name, table in extractor.unscaled(chunk).items():
-            features[name][rows] = table
+    def fill(rows: slice, chunk: Signals) -> None:
+        for name, part in make(rows, chunk).items():
+            if name not in features:
+                # Two threads may get here at once, and only one's table stays.
+                features.setdefault(name, np.empty((len(signals.offsets) - 1, part.shape[1]), part.dtype))
+            features[name][rows] = part
 
-    in_chunks(signals, extract)
+    in_chunks(signals, fill, TRAINING_CHUNK)
     return features
 
 
 def _scale_of(table: Singles) -> Singles:
-    """Return each column's mean and the inverse of its deviation, without a second copy of a large table."""
-    means = table.mean(axis=0, dtype=float).astype(np.float32)
-    parts = np.split(table, range(CHUNK, len(table), CHUNK))
-    deviations = np.sqrt(sum(np.square(part - means).sum(axis=0, dtype=float) for part in parts) / len(table))
-    return np.array([means, 1 / np.where(deviations > CONSTANT, deviations, np.inf)], np.float32)
+    """Return each column's mean and the inverse of its deviation. Threads share out the columns."""
+    scale = np.empty((2, table.shape[1]), np.float32)
+    over_rows(partial(_measure, table, scale), np.arange(table.shape[1] + 1) * len(table))
+    return scale
+
+
+@kernel
+def _measure(table: Singles, scale: Singles, first: int, stop: int) -> None:
+    means, gains = scale[0, first:stop], scale[1, first:stop]
+    sums, squares = np.zeros(len(means)), np.zeros(len(means))
+    for row in range(len(table)):
+        own = table[row, first:stop]
+        for column in range(len(own)):
+            sums[column] += own[column]
+    for column in range(len(means)):
+        means[column] = sums[column] / len(table)
+    for row in range(len(table)):
+        own = table[row, first:stop]
+        for column in range(len(own)):
+            squares[column] += (own[column] - means[column]) ** 2
+    for column in range(len(gains)):
+        deviation = np.sqrt(squares[column] / len(table))
+        gains[column] = 1 / deviation if deviation > CONSTANT else 0
 
 
 @kernel

@@ -40,13 +40,15 @@ def sharpness(scores: Floats, labels: Ints) -> float:
 
     As in Platt scaling, the targets allow for one more mistake, so that a few right answers do not bring certainty.
     """
-    centred = scores - scores.mean(axis=1, keepdims=True)
+    # numpy sums over a few long rows several times as fast as along many short ones.
+    by_class = np.ascontiguousarray(scores.T)
+    centred = by_class - by_class.mean(axis=0)
     if not centred.any():
         return 1.0
     doubt, unit = 1 / (len(labels) + 2), centred.std()
-    targets = np.where(np.arange(scores.shape[1]) == labels[:, None], 1 - doubt, doubt / (scores.shape[1] - 1))
+    targets = np.where(np.arange(len(centred))[:, None] == labels, 1 - doubt, doubt / (len(centred) - 1))
     best = minimize_scalar(
-        lambda power: -(targets * log_softmax(centred * (np.exp(power) / unit), axis=1)).sum(),
+        lambda power: -(targets * log_softmax(centred * (np.exp(power) / unit), axis=0)).sum(),
         bounds=(-4, 4),
         options={"xatol": 0.01},
     )

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.random import Generator
 
 from wordmeter.estimator import State
 from wordmeter.hcw.lesson import Learned, Lesson, Mask
-from wordmeter.kernels import Floats, frozen, summing
+from wordmeter.kernels import Floats, frozen, summing, thread_count
 
 # More states or rounds of Baum-Welch add little in cross-validation, and each fold repeats every fit.
 STATES, ITERATIONS, FOLDS = 12, 3, 3
@@ -45,7 +46,7 @@ def _holds_with_priors(record: logging.LogRecord) -> bool:
     return not record.getMessage().startswith(("Fitting a model with", "Model is not converging"))
 
 
-def fit_hmm(sequences: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def fit_hmm(sequences: Floats, implementation: str = "scaling") -> tuple[Floats, Floats, Floats, Floats]:
     """Run Baum-Welch on one class, starting from states that follow each other in time."""
     from hmmlearn.hmm import GaussianHMM
 
@@ -62,6 +63,7 @@ def fit_hmm(sequences: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         covars_weight=1 + PSEUDO_COUNT,
         init_params="",
         n_iter=ITERATIONS,
+        implementation=implementation,
     )
     moves = np.eye(n_states) * n_frames / n_states + np.eye(n_states, k=1) + PSEUDO_COUNT
     model.startprob_ = moves[0] / moves[0].sum()
@@ -72,6 +74,11 @@ def fit_hmm(sequences: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     log.addFilter(_holds_with_priors)
     try:
         model.fit(points, [n_frames] * n_series)
+    except ValueError:
+        if implementation == "log":
+            raise
+        # Scaled probabilities take a third of the time, but underflow at a frame that is far from every state.
+        return fit_hmm(sequences, "log")
     finally:
         log.removeFilter(_holds_with_priors)
     return model.startprob_, model.transmat_, model.means_.T, model.covars_.diagonal(axis1=1, axis2=2).T
@@ -93,9 +100,13 @@ def learn_hmms(frames: Floats, lesson: Lesson, rng: Generator) -> Learned:
         return dict(zip(Hmms._fields, map(np.array, zip(*models, strict=True)), strict=True)) | {"scales": scales}
 
     held_out = np.empty((len(frames), lesson.n_classes))
-    for taught, held in lesson.splits(FOLDS):
-        held_out[held] = HmmScorer(fit(taught))(frames[held])
-    return Learned(fit(lesson.kept), held_out)
+    # One fold is scored while the next is fitted.
+    with ThreadPoolExecutor(thread_count()) as pool:
+        scoring = [(held, pool.submit(HmmScorer(fit(taught)), frames[held])) for taught, held in lesson.splits(FOLDS)]
+        state = fit(lesson.kept)
+    for held, scores in scoring:
+        held_out[held] = scores.result()
+    return Learned(state, held_out)
 
 
 class HmmScorer:
@@ -132,9 +143,8 @@ def log_likelihoods(sequences: Floats, hmms: Hmms) -> Floats:
                 for state in range(n_states):
                     fit = peaks[state]
                     for channel in range(n_channels):
-                        fit -= (sequences[row, frame, channel] - means[channel, state]) ** 2 * precisions[
-                            channel, state
-                        ]
+                        distance = sequences[row, frame, channel] - means[channel, state]
+                        fit -= distance**2 * precisions[channel, state]
                     fits[state], best = fit, max(best, fit)
                 for state in range(n_states):
                     now[state] = 0.0

@@ -23,17 +23,25 @@ def as_tags(entries: Any, what: str) -> NDArray[Any]:
 
 def class_array(classes: list[Any]) -> NDArray[Any]:
     """Return the classes as an array that gives them back unchanged."""
-    exact = isinstance(classes[0], str) or max(map(abs, classes)) >= 2**63
-    return np.array(classes, object if exact else None)
+    plain = len(set(map(type, classes))) == 1 and not isinstance(classes[0], str) and max(map(abs, classes)) < 2**63
+    return np.array(classes, None if plain else object)
+
+
+def _is_missing(label: Any) -> bool:
+    # NaN differs from itself, and pandas' NA will not say.
+    return label is None or (label == label) is not True or label == ""
 
 
 def read_lesson(batch: Batch) -> tuple[list[Any], Lesson]:
     """Return the sorted classes and the lesson that a batch holds, or say why nothing can be learned from it."""
     if batch.labels is None:
         raise InputError("A classifier needs a label for each series. Send labels, or name a label_column.")
-    labels = [own.item() if isinstance(own, np.generic) else own for own in as_tags(batch.labels, "labels").tolist()]
+    tags = as_tags(batch.labels, "labels")
+    if tags.dtype.kind in "mM":
+        raise InputError("The labels are dates or durations. Labels are text or integers.")
+    labels = [own.item() if isinstance(own, np.generic) else own for own in tags.tolist()]
     for row, label in enumerate(labels):
-        if label is None or label == "" or label != label:
+        if _is_missing(label):
             raise InputError(f"{batch.name(row)} has no label. Label it, or leave it out.")
         if not isinstance(label, str | int) and not (isinstance(label, float) and label.is_integer()):
             raise InputError(f"{batch.name(row)} has the label {label!r:.60}. Labels are text or integers.")

@@ -15,12 +15,19 @@ from wordmeter.series.batch import offsets_of
 from wordmeter.series.moments import Normalizer
 from wordmeter.series.timeline import Timeline
 
-# Longer series are averaged down to this, which bounds the time and memory that one series takes.
+# All series are averaged down alike until most are this short, which bounds their time and memory.
 MAX_LENGTH = 4096
+# The usual length of a set's series is this quantile of their lengths.
+USUAL_SHARE = 0.75
+# No series gets more than this many times `MAX_LENGTH` points, nor times the readings of the longest in training.
+SLACK = 4
 # Readings are clipped at this many deviations, so that their squares fit float32.
 MAX_DEVIATIONS = 1e6
 # The scale leaves out this share of the readings at each end, so that a faulty one cannot flatten the rest.
 FAULTY_SHARE = 0.001
+# One faulty series can hold more than that share of a small set. So the scale also leaves out what lies this many
+# times their range beyond the bulk of the readings, which are all but this share at each end.
+WILD, TAIL_SHARE = 1000.0, 0.05
 
 
 class Signals(NamedTuple):
@@ -55,19 +62,24 @@ class Preparer:
     timeline: Timeline
     mean: float
     deviation: float
+    pooling: int
+    """The number of readings that are averaged into one point."""
 
     @classmethod
     def learn(cls, batch: Batch) -> Self:
         """Measure a training set."""
-        ends = np.nanquantile(batch.values, [FAULTY_SHARE, 1 - FAULTY_SHARE], method="nearest")
-        usual = batch.values.clip(*ends) if ends[0] < ends[1] else batch.values
+        shares = [FAULTY_SHARE, TAIL_SHARE, 1 - TAIL_SHARE, 1 - FAULTY_SHARE]
+        lowest, low, high, highest = np.nanquantile(batch.values, shares, method="nearest").tolist()
+        if low < high:
+            lowest, highest = max(lowest, low - WILD * (high - low)), min(highest, high + WILD * (high - low))
+        usual = batch.values.clip(lowest, highest) if lowest < highest else batch.values
         scale = Normalizer.learn("dataset", Batch(usual, batch.offsets))
-        return cls(Timeline.of(batch), scale.mean, scale.deviation)
+        return cls(Timeline.of(batch), scale.mean, scale.deviation, math.ceil(usual_length(batch.lengths) / MAX_LENGTH))
 
     @classmethod
     def restore(cls, state: State) -> Self:
         """Rebuild a preparer from its fields."""
-        return cls(Timeline(**state["timeline"]), state["mean"], state["deviation"])
+        return cls(Timeline(**state["timeline"]), state["mean"], state["deviation"], state["pooling"])
 
     def apply(self, batch: Batch) -> Signals:
         """Return the signals, or refuse a series whose length or times do not fit the training set's."""
@@ -84,13 +96,18 @@ class Preparer:
         else:
             starts, ends = np.full(len(batch), line.start), np.full(len(batch), line.end)
         # Bursts of close timestamps would otherwise ask for a grid far finer than the readings fill.
-        sizes = np.minimum(np.rint((ends - starts) / line.step) + 1, 4 * line.longest).astype(np.int64)
-        offsets = offsets_of(-(-sizes // math.ceil(line.longest / MAX_LENGTH)))
+        sizes = np.minimum(np.rint((ends - starts) / line.step) + 1, SLACK * line.longest).astype(np.int64)
+        offsets = offsets_of(np.minimum(-(-sizes // self.pooling), SLACK * MAX_LENGTH))
         spans = np.column_stack([starts, ends, sizes])
         values = _prepare(
             batch.values, frozen(times, np.float64), batch.offsets, spans, offsets, self.mean, self.deviation
         )
         return Signals(values, offsets)
+
+
+def usual_length(lengths: Ints) -> int:
+    """Return a length that most series do not exceed."""
+    return int(np.quantile(lengths, USUAL_SHARE))
 
 
 def has_readings(batch: Batch) -> Mask:

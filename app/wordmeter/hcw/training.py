@@ -12,7 +12,6 @@ import torch
 from wordmeter.errors import InputError
 from wordmeter.estimator import Progress, State
 from wordmeter.hcw.autoencoder import Regularisers, learn_autoencoders, pace_for
-from wordmeter.hcw.device_features import learn_features_on
 from wordmeter.hcw.features import PRESETS, draw_extractor, learn_features
 from wordmeter.hcw.forest import learn_forest
 from wordmeter.hcw.hmm import learn_hmms
@@ -35,11 +34,6 @@ def choose_device(wanted: str) -> torch.device:
     return torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def is_accelerator(device: torch.device) -> bool:
-    """Whether the device takes over the features, and leaves the processor free for the members that need it."""
-    return device.type != "cpu"
-
-
 @contextmanager
 def _threads(wanted: bool) -> Iterator[None]:
     """Keep torch to one thread unless more are wanted. On a busy machine, small steps mostly wait for the others."""
@@ -52,27 +46,28 @@ def _threads(wanted: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _without_tf32() -> Iterator[None]:
-    """Keep a GPU's products in float32, whatever the caller chose. TF32 would drown the ridges' small penalties."""
+def _using(device: torch.device) -> Iterator[None]:
+    """Have gradients and float32 products, whatever the caller chose. TF32 would drown the ridges' small penalties."""
     products = torch.backends.cuda.matmul
     before, products.fp32_precision = products.fp32_precision, "ieee"
     try:
-        yield
+        with torch.inference_mode(False), torch.autocast(device.type, enabled=False):
+            yield
     finally:
         products.fp32_precision = before
+        # A worker outlives its job, and torch would keep the GPU's memory from other processes.
+        torch.cuda.empty_cache()
 
 
-@_without_tf32()
 def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Progress) -> State:
     """Return the learned parts of a model's state."""
     device, sizes = choose_device(params["device"]), PRESETS[params["preset"]]
-    names = [name for name in MEMBERS if name in params["members"]]
+    names, on_gpu = [name for name in MEMBERS if name in params["members"]], device.type == "cuda"
     # Each part has its own stream, so that leaving out a member does not change the others.
     parts = ("features", "pruning", "fusion", *MEMBERS)
     rngs = dict(zip(parts, np.random.default_rng(params["random_state"]).spawn(len(parts)), strict=True))
     draft = draw_extractor(signals, {MEMBERS[name].reads for name in names}, sizes, rngs["features"])
-    accelerated = is_accelerator(device)
-    extractor, features = learn_features_on(device, signals, draft) if accelerated else learn_features(signals, draft)
+    extractor, features = learn_features(signals, draft)
     lesson = replace(lesson, kept=survivors(features["frames"], lesson.labels, params["pruning"], rngs["pruning"]))
     progress(FEATURES_DONE)
 
@@ -83,18 +78,18 @@ def train(signals: Signals, lesson: Lesson, params: dict[str, Any], progress: Pr
         if name == "trees":
             return learn_forest(table, lesson, sizes.trees, rng)
         on_device = torch.as_tensor(table, device=device)
-        with torch.enable_grad(), _threads(name != "cvaewd" and len(table) > LARGE):
+        with _threads(name != "cvaewd" and len(table) > LARGE):
             if name != "cvaewd":
                 return learn_ridge(on_device, lesson)
             regularisers = Regularisers(*(params[field] for field in Regularisers._fields))
-            pace = pace_for(len(table), accelerated)
+            pace = pace_for(len(table), on_gpu)
             return learn_autoencoders(on_device, lesson, regularisers, pace, int(rng.integers(2**63)))
 
     learned: dict[str, Learned] = {}
-    with ThreadPoolExecutor(len(CPU_MEMBERS)) as pool:
-        aside = {name: pool.submit(learn, name) for name in names if accelerated and name in CPU_MEMBERS}
+    with _using(device), ThreadPoolExecutor(len(CPU_MEMBERS)) as pool:
+        aside = {name: pool.submit(learn, name) for name in names if on_gpu and name in CPU_MEMBERS}
         # CVAEWD's many small steps need the interpreter, so they wait until hmmlearn is likely to be done with it.
-        for name in sorted(names, key=lambda name: (name in aside, accelerated and name == "cvaewd")):
+        for name in sorted(names, key=lambda name: (name in aside, on_gpu and name == "cvaewd")):
             learned[name] = aside[name].result() if name in aside else learn(name)
             progress(FEATURES_DONE + (MEMBERS_DONE - FEATURES_DONE) * len(learned) / len(names))
 
