@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -200,7 +200,8 @@ class Collection:
         names = [str(id) for id in listed(ids)]
         if not names:
             raise InputError("There are no ids. Give at least one.")
-        matches = self._shown.select("id").with_row_index().filter(pl.col("id").is_in(names))
+        suspects = np.flatnonzero(np.isin(self._id_hashes, _hashes(pl.Series(names)), kind="sort"))
+        matches = pl.DataFrame({"id": self._shown["id"][suspects], "index": suspects}).filter(pl.col("id").is_in(names))
         rows = dict(zip(matches["id"], matches["index"], strict=True))
         if len(rows) < len(matches):
             twice = matches.filter(pl.col("id").is_duplicated())["id"][0]
@@ -233,6 +234,15 @@ class Collection:
     @cached_property
     def _shown(self) -> pl.DataFrame:
         return self.rows.select(SHOWN)
+
+    @cached_property
+    def _id_hashes(self) -> NDArray[np.uint32]:
+        return _hashes(self._shown["id"])
+
+    @cached_property
+    def _dates(self) -> NDArray[np.int32]:
+        """Days since 1970. A series with no date comes before any."""
+        return self.rows["date"].to_physical().fill_null(np.iinfo(np.int32).min).to_numpy()
 
     @cached_property
     def _symbols(self) -> Symbols:
@@ -281,14 +291,13 @@ class Collection:
             known = self._meters.filter(pl.col("meter").is_in(names))
             for meter in sorted(names - set(known["meter"]))[:1]:
                 raise NotFoundError(f"The collection has no meter {meter:.60}.")
-            tests.append(np.isin(self._codes, known["code"].to_numpy()))
+            tests.append(np.isin(self._codes, known["code"].to_numpy(), kind="sort"))
         if among.since or among.until:
-            dates = self.rows["date"]
-            if len(dates) == dates.null_count() > 0:
+            if len(self) == self.rows["date"].null_count() > 0:
                 raise InputError("The collection's series have no dates. Leave out `since` and `until`.")
-            first, last = among.since or datetime.date.min, among.until or datetime.date.max
-            tests.append(dates.is_between(first, last).fill_null(False).to_numpy())
-        return np.logical_and.reduce(tests) if tests else None
+            first, last = pl.Series([among.since or datetime.date.min, among.until or datetime.date.max]).to_physical()
+            tests.append((first <= self._dates) & (self._dates <= last))
+        return reduce(np.logical_and, tests) if tests else None
 
     def _explained(self, rows: Ints, scores: Floats, against: Against) -> list[ScoredDay]:
         highest = np.argsort(-scores, kind="stable")[:MAX_RANKED]
@@ -306,6 +315,11 @@ class Collection:
             # Only the last is kept, for its plot and its members.
             self._segmented = {(n, of, by): result}
         return result
+
+
+def _hashes(ids: pl.Series) -> NDArray[np.uint32]:
+    """Return numbers that are equal where ids are, and ten times as quick to search."""
+    return ids.hash().to_numpy().astype(np.uint32)
 
 
 def _starts(rows: pl.DataFrame) -> Floats:

@@ -14,12 +14,16 @@ from wordmeter.kernels import Floats, Ints, Symbols, Table, frozen, inlined, ker
 
 # A search reads the fine words of this share of the series, and of at least this many. So a small set is read whole.
 SHARE, FEWEST_SERIES, SERIES_PER_NEIGHBOUR = 0.03, 50_000, 500
+# Reading a series by itself takes as long as reading this many fine words in a block.
+ROW_COST = 8
 # Single precision is off by less than this share in the distance to a fine word.
 ROUNDING = 1e-3
 # Series that come after the blocks were cut are read one by one. Up to this share, that adds a third to a search.
 LATE_SHARE = 0.005
 
 Mask = NDArray[np.bool_]
+EVERY = np.ones(0, bool)
+"""What the kernels take for a mask that allows all."""
 
 
 class Nearest(NamedTuple):
@@ -66,7 +70,7 @@ class Index:
         """Return the `k` nearest of the allowed series. A query's gaps are skipped, and the rest is scaled up."""
         nearest, queries = Nearest.empty(len(queries), k), frozen(queries, np.float32)
         n_visits, rows = self._plan(k, allowed, exact)
-        mask = np.ones(0, bool) if allowed is None else allowed
+        mask = EVERY if allowed is None else allowed
 
         def search_one(query: int) -> None:
             if n_visits:
@@ -82,26 +86,25 @@ class Index:
 
     def _plan(self, k: int, allowed: Mask | None, exact: bool) -> tuple[int, Ints]:
         """Return how many of the nearest blocks to visit, and the rows to read one by one."""
-        n_series, n_blocks = len(self._stored.values), len(self._blocks.steps)
-        n_allowed, late = n_series, np.arange(self._n_in_blocks, n_series)
-        if allowed is not None:
-            n_allowed, late = int(np.count_nonzero(allowed)), late[allowed[late]]
-            if n_allowed <= FEWEST_SERIES:
-                return 0, np.flatnonzero(allowed)
-        share = 1 if exact else max(SHARE * n_series, FEWEST_SERIES, SERIES_PER_NEIGHBOUR * k) / max(n_allowed, 1)
-        return min(n_blocks, math.ceil(n_blocks * share)), late
+        n_series, late = len(self._stored.values), np.arange(self._n_in_blocks, len(self._stored.values))
+        n_allowed = n_series if allowed is None else np.count_nonzero(allowed)
+        shortlist = n_series if exact else max(SHARE * n_series, FEWEST_SERIES, SERIES_PER_NEIGHBOUR * k)
+        share = min(1, shortlist / max(n_allowed, 1))
+        if allowed is not None and (n_allowed <= FEWEST_SERIES or ROW_COST * n_allowed <= share * n_series):
+            return 0, np.flatnonzero(allowed)
+        return math.ceil(share * len(self._blocks.steps)), late if allowed is None else late[allowed[late]]
 
 
 def nearest_words(symbols: Symbols, tables: Floats, queries: Symbols, k: int, allowed: Mask | None) -> Nearest:
     """Return the `k` nearest of the allowed words, given the squared distances by (position, symbol, symbol)."""
     nearest, positions = Nearest.empty(len(queries), k), np.arange(symbols.shape[1])
-    rows = np.arange(len(symbols)) if allowed is None else np.flatnonzero(allowed)
+    mask = EVERY if allowed is None else allowed
 
     def scan(query: int) -> None:
         costs = frozen(tables[positions, queries[query]], np.float64)
-        _scan_words(frozen(symbols, np.uint8), rows, costs, query, nearest)
+        _scan_words(frozen(symbols, np.uint8), mask, costs, query, nearest)
 
-    _in_threads(scan, len(queries), len(rows))
+    _in_threads(scan, len(queries), len(symbols))
     return nearest
 
 
@@ -156,13 +159,15 @@ def _scan_rows(stored: Stored, rows: Ints, queries: Table, query: int, nearest: 
 
 
 @kernel
-def _scan_words(symbols: Symbols, rows: Ints, costs: Floats, query: int, nearest: Nearest) -> None:
-    for row in rows:
+def _scan_words(symbols: Symbols, allowed: Mask, costs: Floats, query: int, nearest: Nearest) -> None:
+    worst = np.inf
+    for row in range(len(symbols)):
         square = 0.0
         for position in range(len(costs)):
             square += costs[position, symbols[row, position]]
-        if square < nearest.squares[query, -1]:
+        if square < worst and (len(allowed) == 0 or allowed[row]):
             _offer(nearest, query, row, square)
+            worst = nearest.squares[query, -1]
 
 
 @kernel
