@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from wordmeter.hcw.banks import FAMILIES, widest_dilation
 from wordmeter.hcw.convolution import FLAT, REACH, RIVALS, TAPS
-from wordmeter.hcw.quantiles import _quantiles, intervals
+from wordmeter.hcw.quantiles import _layout, _quantiles, intervals
 from wordmeter.hcw.signals import Signals
 from wordmeter.hcw.simd import LANES
 from wordmeter.hcw.views import views_of
@@ -96,6 +96,4 @@ def test_interval_quantiles_match_numpy(series):
         quantiles = np.quantile(table[:, start:stop], np.linspace(0, 1, count) if count > 1 else [0.5], axis=1)
         quantiles[1::2] -= table[:, start:stop].mean(axis=1)
         expected.append(quantiles.T)
-    np.testing.assert_allclose(
-        _quantiles(table, table.argsort(), intervals(len(series))), np.hstack(expected), atol=1e-6
-    )
+    np.testing.assert_allclose(_quantiles(table, table.argsort(), _layout(len(series))), np.hstack(expected), atol=1e-6)

@@ -31,15 +31,22 @@ class Layers:
 
 @summing
 def _dense(inputs: Singles, weights: Singles, biases: Singles, rectify: bool) -> Singles:
-    outputs = np.zeros((len(inputs), len(weights)), np.float32)
-    for first in range(0, weights.shape[1], RUN):
+    outputs, last = np.zeros((len(inputs), len(weights)), np.float32), len(weights) - 1
+    for start in range(0, weights.shape[1], RUN):
+        first, count = np.uint64(start), min(RUN, weights.shape[1] - start)
         for row in range(len(inputs)):
-            given = inputs[row, first : first + RUN]
-            for output in range(len(weights)):
-                own, total = weights[output, first : first + RUN], np.float32(0)
-                for index in range(len(own)):
-                    total += own[index] * given[index]
-                outputs[row, output] += total
+            # Four outputs at a time share each load of an input. Where fewer are left, the last one repeats.
+            for output in range(0, len(weights), 4):
+                a, b, c, d = output, min(output + 1, last), min(output + 2, last), min(output + 3, last)
+                sum_a = sum_b = sum_c = sum_d = np.float32(0)
+                for index in range(count):
+                    column = first + np.uint64(index)
+                    given = inputs[row, column]
+                    sum_a, sum_b = sum_a + weights[a, column] * given, sum_b + weights[b, column] * given
+                    sum_c, sum_d = sum_c + weights[c, column] * given, sum_d + weights[d, column] * given
+                for place, total in enumerate((sum_a, sum_b, sum_c, sum_d)):
+                    if output + place <= last:
+                        outputs[row, output + place] += total
     for row in range(len(inputs)):
         for output in range(len(weights)):
             total = outputs[row, output] + biases[output]

@@ -1,13 +1,16 @@
 """Quantiles of a series over ever finer intervals, as in QUANT. They keep its level and its place in time."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.fft import rfft
 from scipy.ndimage import uniform_filter1d
 
 from wordmeter.hcw.simd import Singles
 from wordmeter.kernels import Floats, Ints, kernel
+from wordmeter.series.batch import offsets_of
 
 # The finest intervals are a 32nd of the series, and each quantile stands for about four points.
 DEPTH, POINTS_PER_QUANTILE = 6, 4
@@ -17,11 +20,33 @@ MAX_QUANTILES = 16
 SMOOTHING = 5
 
 
+# numba need not check these for a count from the end.
+Places = NDArray[np.uint32]
+
+
+class Layout(NamedTuple):
+    """How the quantiles of a row are found. Its values are dealt out to their intervals, which then lie end to end.
+
+    One spare interval comes last. It takes the values that belong nowhere, and counts as having a mean of 0.
+    """
+
+    spans: Ints
+    """What `intervals` returns."""
+    owners: Places
+    """The intervals that hold each point."""
+    firsts: Places
+    """Where each interval starts among the dealt values."""
+    sources: Places
+    """For each quantile: the dealt values below and beyond it, and the interval whose mean it is measured from."""
+    shares: Floats
+    """How far each quantile lies from the first of those values towards the second."""
+
+
 def interval_quantiles(table: Floats) -> list[Singles]:
     """Return the quantiles of each row's values, slopes, bends and spectrum."""
     slopes = rises(table)
     views = (table, uniform_filter1d(slopes, SMOOTHING, output=np.empty_like(slopes)), rises(slopes), abs(rfft(table)))
-    return [_quantiles(view, view.argsort(), intervals(view.shape[1])) for view in views]
+    return [_quantiles(view, view.argsort(), _layout(view.shape[1])) for view in views]
 
 
 def rises(table: Floats) -> Floats:
@@ -31,7 +56,6 @@ def rises(table: Floats) -> Floats:
     return result
 
 
-@lru_cache
 def intervals(length: int) -> Ints:
     """Return each interval's start, stop and number of quantiles. Each level is followed by its half-shifted copy."""
     spans = []
@@ -44,46 +68,40 @@ def intervals(length: int) -> Ints:
     return np.column_stack([starts, stops, np.minimum(1 + (stops - starts - 1) // POINTS_PER_QUANTILE, MAX_QUANTILES)])
 
 
-@kernel
-def _quantiles(table: Floats, orders: Ints, spans: Ints) -> Singles:
-    """Return each interval's evenly spaced quantiles, or its median alone. Every second is measured from its mean.
+@lru_cache
+def _layout(length: int) -> Layout:
+    """Give each interval evenly spaced quantiles, or its median alone. Every second is measured from its mean."""
+    spans, points = intervals(length), np.arange(length)[:, None]
+    starts, stops, counts = spans.T
+    inside, numbers, spare = (starts <= points) & (points < stops), np.arange(len(spans)), len(spans)
+    owners = np.sort(np.where(inside, numbers, spare))[:, : inside.sum(axis=1).max()]
+    firsts, span = offsets_of(stops - starts), numbers.repeat(counts)
+    index, steps = np.arange(len(span)) - offsets_of(counts)[span], counts[span] - 1
+    places = firsts[span] + (stops - starts - 1)[span] * np.where(steps, index, 0.5) / np.maximum(steps, 1)
+    sources = np.column_stack([np.floor(places), np.ceil(places), np.where(index % 2, span, spare)])
+    return Layout(spans, owners.astype(np.uint32), firsts.astype(np.uint32), sources.astype(np.uint32), places % 1)
 
-    Dealing a row's sorted values out to their intervals sorts all intervals of a level in one pass.
-    """
-    length, width = table.shape[1], 0
-    for span in range(len(spans)):
-        width += spans[span, 2]
-    features, owners = np.empty((len(table), width), np.float32), np.empty(length, np.int64)
-    dealt, next_place = np.empty(2 * length), np.empty(len(spans) + 1, np.int64)
-    first = first_column = 0
-    while first < len(spans):
-        # A level is a run of intervals that lie end to end. Points outside it go to a spare interval.
-        stop = first + 1
-        while stop < len(spans) and spans[stop, 0] == spans[stop - 1, 1]:
-            stop += 1
-        owners[:] = len(spans)
-        for span in range(first, stop):
-            owners[spans[span, 0] : spans[span, 1]] = span
-        column = first_column
-        for row in range(len(table)):
-            next_place[len(spans)], column = length, first_column
-            for span in range(first, stop):
-                next_place[span] = spans[span, 0]
-            for point in orders[row]:
-                owner = np.uint64(owners[np.uint64(point)])
-                dealt[np.uint64(next_place[owner])] = table[row, np.uint64(point)]
-                next_place[owner] += 1
-            for span in range(first, stop):
-                start, last, count, mean = spans[span, 0], spans[span, 1] - 1, spans[span, 2], 0.0
-                for point in range(start, last + 1):
-                    mean += dealt[np.uint64(point)]
-                mean /= last + 1 - start
-                step = (last - start) / max(count - 1, 1)
-                for index in range(count):
-                    place = start + step * (index if count > 1 else 0.5)
-                    below, beyond = dealt[np.uint64(int(place))], dealt[np.uint64(min(int(place) + 1, last))]
-                    quantile = below + (place - int(place)) * (beyond - below)
-                    features[row, np.uint64(column + index)] = quantile - mean * (index & 1)
-                column += count
-        first, first_column = stop, column
+
+@kernel
+def _quantiles(table: Floats, orders: Ints, layout: Layout) -> Singles:
+    """Return each row's quantiles. Dealing its values out in their order sorts all intervals in one pass."""
+    spans, owners, firsts, sources, shares = layout
+    features, dealt = np.empty((len(table), len(shares)), np.float32), np.empty(owners.size)
+    sums, means, free = np.zeros(table.shape[1] + 1), np.zeros(len(firsts)), firsts.copy()
+    for row in range(len(table)):
+        for span in range(len(firsts)):
+            free[span] = firsts[span]
+        for rank in range(table.shape[1]):
+            point = np.uint64(orders[row, rank])
+            value, sums[rank + 1] = table[row, point], sums[rank] + table[row, rank]
+            for level in range(owners.shape[1]):
+                owner = owners[point, level]
+                dealt[free[owner]] = value
+                free[owner] += 1
+        for span in range(len(spans)):
+            start, stop = spans[span, 0], spans[span, 1]
+            means[span] = (sums[stop] - sums[start]) / (stop - start)
+        for column in range(len(shares)):
+            below, beyond = dealt[sources[column, 0]], dealt[sources[column, 1]]
+            features[row, column] = below + shares[column] * (beyond - below) - means[sources[column, 2]]
     return features
