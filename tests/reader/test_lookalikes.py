@@ -43,6 +43,7 @@ def assert_is_the_day(batch):
         ("Maßeinheit: kW\ntime,value", 2),
         ("Consumption 2024 (Wh)\ntime,value", 1000),
         ("Contracted power in kW\nConnection of 9 kW\ntime,value", 1),
+        ("Name,John W Smith\nAddress,Unit 4 Main St W\nFlat,WH1\ntime,value", 1),
         ("Datum,Wert\n[TT.MM.JJJJ],[kW]", 2),
     ],
 )
@@ -121,6 +122,8 @@ MARCH = [datetime(2024, 3, date) for date in range(1, 21)]
         (day("date,Bloque,kwh", "{t:%F,B%H%M},{v}"), "`time_column`"),
         (wide("date", "Q{n},V{n}", cell="1,{v}"), "two sets of columns"),
         (["time\tWh", "2024-01-15 00:00\t656", "2024-01-15 00:30\t1.020"], "decimals or thousands"),
+        (wide("date", "{t:%R}", date="01.07.2024"), "The date '01.07.2024 00:00' may"),
+        (["date,hour,kwh", "2024-01-15,0,1", "2024-01-15,NaN,2", "2024-01-15,2,3"], "Row 3 has the time"),
         (["time,kwh", "24/01/13 00:00,1", "24/01/14 00:00,2"], "four digits"),
         (["time,kwh", *(f"{date:{'%Y-%d-%m' if date.day <= 12 else '%F'}},1" for date in MARCH)], "swapped"),
         (["Sa 13.01.2024 00:00;0.5", "Sa 13.01.2024 00:30;0.7"], "No times were found"),
@@ -139,7 +142,7 @@ def test_the_firsts_of_some_months_are_not_taken_for_swapped_days(read):
 
 
 @pytest.mark.parametrize("above", [[], ["kwh"]])
-@pytest.mark.parametrize("cell", ["0.2x3", "O.25", "12x", "<0.01", "#VALUE!", "ERR", "-inf"])
+@pytest.mark.parametrize("cell", ["0.2x3", "O.25", "12x", "about 0.5", "<0.01", "#VALUE!", "ERR", "-inf"])
 def test_a_spoilt_first_reading_is_no_header(read, above, cell):
     lines = [*above, cell, "0.5", "0.25"]
     with pytest.raises(InputError, match=f"Row {len(above) + 1} has the value"):
@@ -175,6 +178,7 @@ COLUMN = pd.Series([NAN, 0.5, NAN, 0.25, 1.5], name="kwh")
         COLUMN.to_csv(index=False, header=False, na_rep="#N/A"),
         COLUMN.to_csv(header=False, na_rep="NaN"),
         COLUMN.to_csv(index=False) + "\n\n",
+        'My home\n""\n' + COLUMN.to_csv(index=False, header=False, na_rep="NaN"),
         COLUMN.to_csv(index=False).replace("\n", "\n\n"),
         COLUMN.to_csv(index=False, sep=";", decimal=","),
         COLUMN.to_frame().assign(temperature=5, price=0.3).to_csv(index=False),
@@ -184,6 +188,10 @@ def test_a_column_keeps_its_gaps_and_gains_nothing(read, content):
     batch, _ = read(content)
     assert len(batch) == 1
     assert_array_equal(batch.values, COLUMN)
+
+
+def test_a_series_does_not_end_in_its_own_total(read):
+    assert_array_equal(read(["night,noon,total", "1,2,3", "4,5,9"])[0].values, [1, 2, 4, 5])
 
 
 def test_an_index_with_no_header_is_no_reading(read):
@@ -205,6 +213,11 @@ def test_small_readings_are_not_taken_for_numbered_columns(read, lines, values):
 def test_a_line_that_begins_with_a_gap_or_a_number_sign_is_no_comment(read):
     assert_array_equal(read(["0.1,0.2", "# a remark", "#N/A,0.4"])[0].values, [0.1, 0.2, NAN, 0.4])
     assert list(read(["#1,0.1,0.2", "#2,0.3,0.4"])[0].ids) == ["#1", "#2"]
+
+
+def test_a_no_break_space_makes_no_second_meter(read):
+    lines = ["meter,time,kwh", "Flat 1,2024-01-15 00:00,1", "Flat\u00a01,2024-01-15 00:30,2"]
+    assert list(read(lines)[0].groups) == ["Flat 1"]
 
 
 def test_json_records_may_be_keyed_by_their_numbers(read):

@@ -22,7 +22,12 @@ from wordmeter.words.meaning import Letter, Meaning, Position
 INK, ACCENT, FAINT, SHADE = "#1d2733", "#d1495b", "#66717e", "#5b9bd0"
 WIDTH, HEIGHT, TITLE_LINE, DPI = 11, 5.6, 0.28, 110
 LARGEST = 1e100
-TIME_LABELS = {"index": "Reading number", "number": "Time", "date": "Time of day", "share": "Share of the series"}
+TIME_LABELS = {
+    "index": "Reading number",
+    "number": "Time",
+    "date": "Time of day",
+    "share": "Time, from the series' start to its end",
+}
 
 
 def new_figure(title: str, subtitle: str, height: float = HEIGHT) -> Figure:

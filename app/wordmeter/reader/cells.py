@@ -25,7 +25,7 @@ def as_numbers(texts: Cells) -> Cells:
 def tidy(cells: pl.Series) -> pl.Series:
     """Return cells as text with no padding, quotes or spreadsheet `="..."` around them. Empty ones are null."""
     text = as_text(cells).str.strip_chars().str.strip_prefix('="').str.strip_chars("\"' \t\0")
-    return text.replace("", None)
+    return text.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).replace("", None)
 
 
 def joined(chunk: pl.DataFrame, names: Sequence[str], joint: str) -> pl.Series:

@@ -103,9 +103,7 @@ class _Finder:
             clocks = [
                 name for name in self.free() if self.contents.kind(name) == "clock" or words.HOUR.fullmatch(plain(name))
             ]
-            columns.times = (
-                [] if any(map(CLOCK.search, slots)) else columns.times or one_time(self.contents, clocks, self.stamp)
-            )
+            columns.times = [] if any(map(CLOCK.search, slots)) else columns.times or self.one_time(clocks)
             columns.layout, columns.slots = "days", list(slots.values())
             return
         columns.times = self.times()
@@ -169,9 +167,10 @@ class _Finder:
         free = [name for name in self.free() if name != self.columns.group]
         if (dates := find_dates(self.contents, free, self.stamp)) or self.columns.values[1:]:
             return dates
-        return one_time(
-            self.contents, undated_times(self.contents, free, may_count=len(self.numeric()) <= 2), self.stamp
-        )
+        return self.one_time(undated_times(self.contents, free, may_count=len(self.numeric()) <= 2))
+
+    def one_time(self, names: list[str]) -> list[str]:
+        return one_time(self.contents, names, self.stamp)
 
     def holds_flows(self, name: str) -> bool:
         return name not in self.columns.keep and self.contents.holds_flows(name)
@@ -225,20 +224,20 @@ class _Finder:
         return names
 
     def series_values(self) -> list[str]:
-        """Return the columns that make up a series: a numbered family if there is one, else all numbers."""
+        """Return the columns that make up a series: a numbered family if there is one, else the other readings."""
         numeric = [name for name in self.numeric() if plain(name) != "index"]
         family = list(numbered_columns(self.free()))
         if len(family) > max(1, len(numeric) / 2):
             return family
         names = [name for name in numeric if not says(words.LABEL, name)]
-        for kind in (words.ABOUT_A_READING, words.MONEY, words.TOTAL):
-            names = [name for name in names if not says(kind, name)] or names
+        names = [name for name in names if not (says(words.ABOUT_A_READING, name) or says(words.MONEY, name))] or names
+        parts = [name for name in names if not says(words.TOTAL, name)]
         if not names:
             raise InputError(
                 f"No times or readings were found among {listed(self.table.names)}. "
                 "Name them with `time_column` and `value_column`."
             )
-        return names
+        return parts if len(parts) > 1 else names
 
     def ids(self) -> list[str]:
         """Return the column that tells the meters apart, if there is one."""

@@ -53,7 +53,7 @@ class Contents:
 
     def numbers(self, name: str) -> pl.Series:
         """Return the numbers among a column's first cells."""
-        return as_numbers(self.table.sample(name)).drop_nulls()
+        return as_numbers(self.table.sample(name)).drop_nulls().drop_nans()
 
     def counts_time(self, name: str) -> bool:
         """Return whether a column holds Unix times or a spreadsheet's day numbers."""

@@ -178,7 +178,7 @@ def _midnight(parts: pl.DataFrame, texts: pl.Series, dayfirst: bool | None, repo
 def _day_is_first(dates: pl.DataFrame, dayfirst: bool | None) -> bool:
     if dates["c"].n_unique() > dates["a"].n_unique() and (dates["c"] <= 31).all() and dayfirst is None:
         raise InputError(
-            f"The date {dates['text'].min()!r:.60} may begin or end with its year. "
+            f"The date {_example(dates)} may begin or end with its year. "
             "Write years with four digits, or pass `dayfirst` if the year is last."
         )
     if dayfirst is not None:
@@ -186,16 +186,20 @@ def _day_is_first(dates: pl.DataFrame, dayfirst: bool | None) -> bool:
     days_first, months_first = dates.filter(pl.col("a") > 12), dates.filter(pl.col("b") > 12)
     if len(days_first) and len(months_first):
         raise InputError(
-            f"The date {days_first['text'].min()!r:.60} has the day first, but {months_first['text'].min()!r:.60} "
+            f"The date {_example(days_first)} has the day first, but {_example(months_first)} "
             "has the month first. Write them all one way: `dayfirst` cannot settle it."
         )
     unsettled = dates.filter(pl.col("a") != pl.col("b"))
     if len(unsettled) and not len(days_first) and not len(months_first):
         raise InputError(
-            f"The date {unsettled['text'].min()!r:.60} may have the day or the month first, and no other date "
+            f"The date {_example(unsettled)} may have the day or the month first, and no other date "
             "tells which. Pass `dayfirst=true` or `dayfirst=false`."
         )
     return not len(months_first)
+
+
+def _example(dates: pl.DataFrame) -> str:
+    return f"{str(dates['text'].min()).replace(JOINT, ' ')!r:.60}"
 
 
 def _without_false_offsets(dates: pl.DataFrame) -> pl.DataFrame:

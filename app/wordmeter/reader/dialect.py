@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from wordmeter.errors import InputError
 from wordmeter.reader.dates import LOOKS_DATED, UNIX_TIME
@@ -26,7 +26,7 @@ RUNS_ON = re.compile(r"\d:\d\d\S*,.")
 CLOCK = re.compile(r"\d\d?:\d\d")
 # What a spreadsheet shows for a failed formula, in any language, or for a number too wide for its cell.
 SHEET_ERROR = re.compile(r"#[A-Z¡¿/0]+[!?]|#{3,}$")
-SPOILT = re.compile(r"\W?\w?\W?\d*[.,]\d\S*|[-+]?\d+\S?\d*|err(?:or)?|[-+]?inf(?:inity)?", re.IGNORECASE)
+SPOILT = re.compile(r"\D*\d+[.,]\d[^.]*|\D?[.,]\d\S*|[-+]?\d+\S?\d*|err(?:or)?|[-+]?inf(?:inity)?", re.IGNORECASE)
 """A reading that is damaged, and so must not be taken for the name of a lone column."""
 OTHER_UNIT = re.compile(
     r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|units?|UTC|EUR|GBP|USD|[dmyhstj]{2,4}[-/.:].*", re.IGNORECASE
@@ -53,8 +53,9 @@ def sniff(lines: list[str]) -> Dialect:
     """Return the layout of the file that begins with these lines."""
     separator = _separator(lines)
     rows = [split(line, separator) for line in lines]
-    # pandas writes a gap in a lone column as a pair of quotes.
-    shapes = ["-" if line.strip() == '""' else _shape(row) for line, row in zip(lines, rows, strict=True)]
+    # pandas writes a gap in a lone column as a pair of quotes, and the first readings may be gaps.
+    shapes = ["-" for _ in takewhile(lambda line: line.strip() == '""', lines)]
+    shapes += map(_shape, rows[len(shapes) :])
     weights: Counter[str] = Counter()
     for shape in shapes:
         weights[shape] += shape.count("n") + 3 * shape.count("d")
@@ -155,7 +156,7 @@ def _continues(shape: str, usual: str, *, headed: bool) -> bool:
 
 
 def _is_spoilt(cell: str) -> bool:
-    return bool(SPOILT.fullmatch(cell[:60]))
+    return bool(SPOILT.fullmatch(cell[:60])) and not says(VALUE, cell)
 
 
 def _goes_on_a_table(rows: list[Row], line: int) -> bool:

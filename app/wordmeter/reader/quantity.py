@@ -29,7 +29,7 @@ HIGH_LEVEL, SHORT_RISE = 100, 8
 TOWERING_LEVEL = 100_000
 # One odd meter among many is no reason to refuse a file.
 MIN_REGISTER_SHARE = 0.1
-AMOUNT = re.compile(r"(?i)\d\s*[km]?w")
+UNIT_IN_TITLE = re.compile(r"(?:\b(?:in|en|em|i) |[(\[/] ?)[kKM]?W[hH]?\b")
 # Another encoding costs a Latin word an accent or two, but a Cyrillic or Japanese one all its letters.
 LOST_WORD = re.compile("\ufffd{3}")
 
@@ -71,16 +71,21 @@ def table_unit(scan: Scan, options: ReadOptions) -> Unit | None:
 
 def _units_around(preamble: list[str]) -> set[Unit]:
     """Return the units that the lines around the header give, as in `Unit: W`, or else as in `Load in kW`."""
-    stated, mentioned = set(), set()
-    for cell, following in pairwise([*preamble, ""]):
-        if not (unit := words.unit_in(cell)) or AMOUNT.search(cell[:200]):
-            continue
-        if " " not in words.plain(cell[:200]) or words.says(words.UNIT_COLUMN, cell):
-            stated.add(unit)
-        # A power with a number beside it is that of the contract, or the highest of the period.
-        elif unit in ENERGY_UNITS or not (NUMBER.fullmatch(following[:60]) or words.says(words.RATING, cell)):
-            mentioned.add(unit)
-    return stated or mentioned
+    # A power with a number beside it is that of the contract, or the highest of the period.
+    titles = (
+        cell
+        for cell, following in pairwise([*preamble, ""])
+        if UNIT_IN_TITLE.search(cell[:200]) and not (NUMBER.fullmatch(following[:60]) or words.says(words.RATING, cell))
+    )
+    return _units(filter(_states_the_unit, preamble)) or _units(titles)
+
+
+def _states_the_unit(cell: str) -> bool:
+    """Tell `Unit: W` from an address, a name, or a total."""
+    unit, parts = words.unit_in(cell), words.plain(cell[:200]).split()
+    if unit is None or any(part.isdigit() for part in parts):
+        return False
+    return unit in ENERGY_UNITS or len(parts) == 1 or words.says(words.UNIT_COLUMN, cell)
 
 
 def _units(texts: Iterable[str]) -> set[Unit]:

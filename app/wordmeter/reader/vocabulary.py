@@ -75,14 +75,14 @@ NULLS = frozenset(
     ["", "null", "none", "nil", "nan", "na", "n/a", "n.a.", "<na>", "missing", "-", "--", "?", "\\n",
      "#n/a", "#nv", "#n/d", "#n/b"]
 )  # fmt: skip
-_WATT, _HOUR = r"\s?(?:w|watts?|вт)", r"\s?(?:hs?|hrs?|hours?|u|ч|год)"
+_KILO, _MEGA, _WATT, _HOUR = r"(?:k|kilo|к)\s?", r"(?:m|mega|м)\s?", "(?:w|watts?|вт)", r"\s?(?:hs?|hrs?|hours?|ч|год)"
 # The first that matches is the unit.
 UNITS: dict[Unit, re.Pattern[str]] = {
-    "kWh": _any_of(f"(?:k|kilo|к){_WATT}{_HOUR}"),
-    "MWh": _any_of(f"(?:m|mega|м){_WATT}{_HOUR}"),
-    "Wh": _any_of(f"(?!wu){_WATT}{_HOUR}"),
-    "kW": _any_of(f"(?:k|kilo|к){_WATT} kwe"),
-    "MW": _any_of(f"(?:m|mega|м){_WATT} mwe"),
+    "kWh": _any_of(_KILO + _WATT + _HOUR + " kwu"),
+    "MWh": _any_of(_MEGA + _WATT + _HOUR),
+    "Wh": _any_of(_WATT + _HOUR),
+    "kW": _any_of(_KILO + _WATT + " kwe"),
+    "MW": _any_of(_MEGA + _WATT + " mwe"),
     "W": _any_of(_WATT),
 }
 # `mW` may be meant as milli or as mega, `万kW` is 10,000 of them, and a lone W may be "with", "in" or "West".
