@@ -3,6 +3,7 @@ import logging
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -171,6 +172,27 @@ def test_the_shortcut_for_wide_rows_gives_the_readers_series(seed, day, stamp, u
     assert sizes[-1] < len(frame) or stamp == "end" or day.month > 1
 
 
+@settings(max_examples=25)
+@given(seed=st.integers(0, 999))
+def test_the_shortcut_shows_the_reader_the_days_that_tell_a_sparse_days_step(seed):
+    rng = np.random.default_rng(seed)
+    frame = pl.concat(wide(4, date(2024, 1, day)) for day in range(1, 21)).sample(60, shuffle=True, seed=seed)
+    # Whole, hourly, two-hourly, sparse and empty days.
+    every = rng.choice([1, 2, 4, 12, 49], (len(frame), 1), p=[0.6, 0.15, 0.05, 0.15, 0.05])
+    gaps = (np.arange(48) % every > 0) | (every == 49)
+    frame = frame.with_columns(pl.DataFrame(np.where(gaps, np.nan, frame[SLOTS].to_numpy()), SLOTS, orient="row"))
+    options = ReadOptions(kind="energy", step="30m")
+    columns = find_columns(Table.of(frame), options)
+
+    def read(rows):
+        return read_table(replace(Table.of(rows), is_part=True), columns, options)
+
+    (found, own), (expected, whole) = read_days(frame, columns, options, read, {}), read(frame)
+    assert listed(found) == listed([(expected.ids, expected)])
+    assert (own.readings_left_out, own.series_left_out) == (whole.readings_left_out, whole.series_left_out)
+    assert own.rows < whole.rows
+
+
 def test_the_shortcut_keeps_ids_with_their_days_across_batches_and_parts(monkeypatch):
     monkeypatch.setattr("wordmeter_worker.bulk.shortcut.CELLS_IN_CACHE", 48 * 7)
     monday, tuesday = (wide(30, date(2024, 1, day)) for day in (15, 16))
@@ -200,6 +222,13 @@ def test_one_part_needs_no_cluster(model_file, tmp_path, monkeypatch):
     assert "for 36 series" in result.output
     days = read_series(readings(), timezone=ZONE)
     assert table(tmp_path / "out")["word"].to_list() == load_model(model_file).words(days)
+
+
+def test_rows_in_order_of_meter_are_cut_between_meters(bulk, agrees, tmp_path):
+    whole = readings().sort("meter", "time")
+    agrees(bulk(chunks(whole, 5), part_size=1300), whole)
+    ids = pl.read_parquet(tmp_path / "out")["id"]
+    assert ids.is_sorted(), "Rows that are dealt out would come in the order of their meters' hashes."
 
 
 def test_a_few_meters_with_another_step_are_read_as_in_one_file(bulk, agrees):

@@ -1,4 +1,4 @@
-"""A Dask cluster, started here or joined, that calls methods of one object which it is sent once."""
+"""A Dask cluster, started here or joined, that calls methods of an object which it is sent once."""
 
 # mypy: allow-untyped-calls
 
@@ -48,8 +48,12 @@ class Cluster:
 
     def __init__(self, client: Client, shared: object, progress: Progress) -> None:
         self._client, self._progress = client, progress
+        self.share(shared)
+
+    def share(self, shared: object) -> None:
+        """Send the object that tasks get from now on."""
         # As the result of a task, and unlike scattered data, it outlives the workers that hold it.
-        self._shared = client.submit(copy, shared, pure=False)
+        self._shared = self._client.submit(copy, shared, pure=False)
 
     def run(
         self, stage: str, task: Callable[..., Result], calls: Sequence[tuple[Any, ...]], done: int = 0

@@ -123,6 +123,9 @@ def _plan(run: Run, cluster: Cluster, part_size: int) -> tuple[list[Part], Part 
         meters = [meter for piece in pieces for meter in piece.meters or []]
         return list(pieces), Piece(pieces[0].rows, meters[:: len(pieces)])
     counts = cluster.run("Listing meters", Run.count, [(at,) for at in numbers])
+    if (pieces := run.aligned(counts)) != run.pieces:
+        cluster.share(replace(run, pieces=pieces))
+        counts = cluster.run("Listing meters again", Run.count, [(at,) for at in numbers])
     if not (n_rows := sum(count.rows for count in counts)):
         raise InputError("No row matches `keep`.")
     n_shares = ceil(sum(count.meters for count in counts) / part_size)

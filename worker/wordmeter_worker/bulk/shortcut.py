@@ -1,7 +1,7 @@
 """In a wide table most rows are a whole day already, and need not be taken apart into readings and put together again.
 
-No rule of the reader is repeated here. It is shown a made-up row for each date. If those come back unchanged, so would
-every full row. A meter that has a gap or a repeat is left to the reader.
+The reader is shown a made-up row for each date. If those come back unchanged, so would every full row. A day that has a
+gap or a repeat is left to the reader, along with the days on either side: it looks no further than a full one.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
@@ -25,6 +26,7 @@ from wordmeter.reader.report import Report
 from wordmeter.series import Batch
 from wordmeter_worker.bulk.meters import meters_of
 
+Mask = NDArray[np.bool_]
 Reader = Callable[[pl.DataFrame], tuple[Batch, Report]]
 Named = Iterable[tuple[pa.Array, Batch]]
 """Batches, each after its ids. Within a batch, those would take a Python string each."""
@@ -74,8 +76,8 @@ def _take_plain_days(frame: pl.DataFrame, columns: Columns, read: Reader, trials
     which = dates.replace_strict(distinct, range(len(distinct))).to_numpy()
     ids = meters + pl.Series(shown.ids, dtype=pl.String).str.extract("/.*", 0).gather(which)
     slots = [frame[name].cast(pl.Float64).to_numpy() for name in columns.values]
-    is_left = meters.is_in(meters.filter(_is_odd(ids, slots)).implode()).to_numpy()
     names, starts = ids.to_arrow(), shown.starts[which]
+    is_left = _with_neighbours(_is_odd(ids, slots), meters, starts)
 
     def plain(size: int) -> Iterator[tuple[pa.Array, Batch]]:
         for rows in (slice(first, first + size) for first in range(0, len(frame), size)):
@@ -95,11 +97,21 @@ def _take_plain_days(frame: pl.DataFrame, columns: Columns, read: Reader, trials
     return plain(ceil(CELLS_IN_CACHE / len(slots))), frame[np.flatnonzero(is_left)]
 
 
-def _is_odd(ids: pl.Series, slots: list[Floats]) -> pl.Series:
+def _is_odd(ids: pl.Series, slots: list[Floats]) -> Mask:
     """Return which rows have a gap or may be a repeat. A sound one is added, to give the reader something to report."""
     hashes = ids.hash()
     is_sound = np.ones(len(ids), bool) if hashes.n_unique() == len(ids) else hashes.is_unique().to_numpy(writable=True)
     for values in slots:
         is_sound &= abs(values) <= LARGEST
     is_sound[is_sound.argmax()] = False
-    return pl.Series(~is_sound)
+    return ~is_sound
+
+
+def _with_neighbours(is_odd: Mask, meters: pl.Series, starts: Floats) -> Mask:
+    """Add each odd day's nearest days of the same meter, before and after, which may tell the reader its step."""
+    rows = meters.is_in(meters.filter(is_odd).implode()).arg_true().to_numpy()
+    rows = rows[np.lexsort((starts[rows], meters[rows].rank("dense").to_numpy()))]
+    widened = is_odd.copy()
+    widened[rows[1:]] |= is_odd[rows[:-1]]
+    widened[rows[:-1]] |= is_odd[rows[1:]]
+    return widened

@@ -5,6 +5,7 @@ others are dealt out into buckets on disk, each of which becomes a part.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,9 +26,13 @@ N_KEYS = 2**63 - 1
 class Count(NamedTuple):
     """What a piece holds."""
 
-    rows: int
-    meters: int
-    lowest_key: int
+    rows: int = 0
+    meters: int = 0
+    lowest_key: int = N_KEYS
+    first_key: int = N_KEYS
+    last_key: int = N_KEYS
+    second_meter: int = 0
+    """The row at which its first meter gives way to another. If none does, its first row."""
 
 
 class Bucket(NamedTuple):
@@ -49,17 +54,33 @@ class Shuffle:
         """List a piece's meters, from its id columns alone."""
         path = self._path("meters", piece)
         if not path.exists():
-            keys = np.sort(self._keys(self.job.read(self.pieces[piece], self._ids)))
+            frame = self.job.read(self.pieces[piece], self._ids)
+            keys, count = self._keys(frame), Count()
+            ordered = np.sort(keys)
+            meters = np.r_[ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1])]
+            if len(keys):
+                second_meter = frame[ROW][int((keys != keys[0]).argmax())]
+                count = Count(len(keys), len(meters), meters[0], keys[0], keys[-1], second_meter)
             with self.output.writing(path) as draft, draft.open("wb") as file:
-                np.save(file, np.r_[len(keys), keys[:1], keys[1:].compress(keys[1:] != keys[:-1])])
-        listed = np.load(path, mmap_mode="r")
-        return Count(int(listed[0]), len(listed) - 1, int(listed[1:2].min(initial=N_KEYS)))
+                np.save(file, np.r_[count, meters])
+        return Count(*np.load(path, mmap_mode="r")[: len(Count._fields)].tolist())
+
+    def aligned(self, counts: list[Count]) -> list[Piece]:
+        """Return the pieces, with each cut that falls within a meter's rows moved to their end.
+
+        Where the input is in order of meter, no rows then need to be dealt out.
+        """
+        cuts = [
+            own.second_meter if own.rows and own.first_key == before.last_key else piece.rows.start
+            for piece, own, before in zip(self.pieces[1:], counts[1:], counts, strict=False)
+        ]
+        return [Piece(range(*ends)) for ends in pairwise([0, *cuts, len(self.job.folder)])]
 
     def overlapping(self, share: int, n_shares: int) -> set[int]:
         """Return the pieces that have a meter in common with another, in one share of all keys."""
         ends, runs = [N_KEYS * end // n_shares for end in (share, share + 1)], []
         for piece in range(len(self.pieces)):
-            keys = np.load(self._path("meters", piece), mmap_mode="r")[1:]
+            keys = np.load(self._path("meters", piece), mmap_mode="r")[len(Count._fields) :]
             runs.append(keys[slice(*keys.searchsorted(ends))].copy())
         ordered = np.sort(np.concatenate(runs))
         repeated = ordered[1:][ordered[1:] == ordered[:-1]]
@@ -108,7 +129,8 @@ class Shuffle:
         hashes = meters.hash()
         if meters.has_nulls():
             hashes = hashes.zip_with(meters.is_not_null(), frame[ROW].hash())
-        return np.asarray((hashes % N_KEYS).to_numpy()).view(np.int64)
+        return (hashes % N_KEYS).to_numpy().view(np.int64)
 
     def _path(self, kind: str, piece: int) -> Path:
-        return self.output.scratch / f"{kind}-{piece}"
+        rows = self.pieces[piece].rows
+        return self.output.scratch / f"{kind}-{rows.start}-{rows.stop}"
