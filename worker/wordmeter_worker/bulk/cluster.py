@@ -3,10 +3,12 @@
 # mypy: allow-untyped-calls
 
 import logging
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from copy import copy
+from importlib import import_module
 from typing import Any, TypeVar
 
 import dask
@@ -18,6 +20,7 @@ from distributed.utils import silence_logging_cmgr
 from polars.exceptions import PanicException
 
 from wordmeter.errors import InputError, WordmeterError
+from wordmeter.processes import reuse_memory, starting_up
 
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
@@ -77,6 +80,15 @@ class Cluster:
         return [future.result() for future in futures]
 
 
+def _set_up_local_worker() -> None:
+    # Ctrl-C reaches the workers too, and each would print a traceback. The command stops them instead.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    reuse_memory()
+    # Left to the tasks, one worker would import the models while the others wait for its sample.
+    with starting_up():
+        import_module("wordmeter_worker.bulk.answers")
+
+
 def _call(task: Callable[..., Result], *arguments: Any) -> Result:
     try:
         return task(*arguments)
@@ -101,7 +113,6 @@ def connect(scheduler: str | None, workers: int | None, most: int) -> Iterator[C
                 # Dask cannot free a task's memory, and would only pause a worker for good.
                 memory_limit=0,
                 env=ENVIRONMENT,
-                preload=["wordmeter_worker.bulk.local_worker"],
                 silence_logs=logging.CRITICAL,
             )
         )
@@ -109,4 +120,7 @@ def connect(scheduler: str | None, workers: int | None, most: int) -> Iterator[C
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError):
             raise InputError(f"No Dask scheduler answers at {scheduler}. Give it as tcp://HOST:PORT.") from None
-        yield stack.enter_context(client)
+        stack.enter_context(client)
+        if not scheduler:
+            client.run(_set_up_local_worker)
+        yield client

@@ -48,7 +48,7 @@ class Run(Shuffle):
 
     def answer(self, number: int, part: Part, n_parts: int, like: Report | None) -> None:
         """Write one part of the output."""
-        # Only workers load the model, so they can start while the command would still be importing scikit-learn.
+        # The models take over a second to import, and a command that hands out the parts has no use for them.
         from wordmeter_worker.bulk.answers import answers
 
         model = _loaded(self.model)
@@ -101,6 +101,7 @@ def run_bulk(
                 # Starting a worker takes longer than one part does.
                 progress(WRITING, 0, 1)
                 run.answer(0, run.pieces[0], 1, None)
+                progress(WRITING, 1, 1)
             else:
                 with connect(scheduler, workers, most=len(run.pieces)) as client:
                     _write_parts(run, Cluster(client, run, progress), part_size)
