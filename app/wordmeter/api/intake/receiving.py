@@ -21,7 +21,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from wordmeter.api.gate import allow_body, header, is_small
 from wordmeter.api.intake.arrow import ARROW, holds_series, parse_arrow
-from wordmeter.api.intake.bodies import Parsed, SeriesBody, parse_json, validated
+from wordmeter.api.intake.bodies import parse_json
 from wordmeter.api.service import Service, service_of
 from wordmeter.errors import InputError, StorageError, TooLargeError, summarize
 from wordmeter.reader.columnar import packed_buffers_size
@@ -29,6 +29,7 @@ from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.read import read_file
 from wordmeter.reader.report import Report
 from wordmeter.series import Batch
+from wordmeter.series.body import Parsed, SeriesBody, validated
 
 Options = TypeVar("Options", bound=BaseModel)
 Result = TypeVar("Result")

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from wordmeter.api.access import READ, USE, WRITE
 from wordmeter.api.explorer import takes
-from wordmeter.api.intake.bodies import SeriesBody
 from wordmeter.api.intake.receiving import Intake, Received
 from wordmeter.api.parameters import NAME, Ref, example
 from wordmeter.api.records import as_json
@@ -16,6 +15,7 @@ from wordmeter.api.service import Served
 from wordmeter.api.submission import Job, OnDataset, Submit
 from wordmeter.demo import DEMO
 from wordmeter.schema import Strict
+from wordmeter.series.body import SeriesBody
 from wordmeter.words.drift import Drift
 from wordmeter.words.model import WordModel
 

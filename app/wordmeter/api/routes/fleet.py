@@ -12,7 +12,7 @@ from wordmeter.api.access import READ
 from wordmeter.api.downloads import TABLES, Formatted, download
 from wordmeter.api.drawing import PICTURES, PictureOptions, draw
 from wordmeter.api.explorer import takes
-from wordmeter.api.intake.bodies import Integer, Many, SeriesBody, Text, WordList, WordsBody
+from wordmeter.api.intake.bodies import WordList, WordsBody
 from wordmeter.api.intake.receiving import JSON, Intake, Received
 from wordmeter.api.parameters import CollectionId, NumberedPaging, example
 from wordmeter.api.records import Listing, as_json
@@ -20,6 +20,7 @@ from wordmeter.api.routes.words import ONE_DAY
 from wordmeter.api.service import Served, service_of
 from wordmeter.errors import TooLargeError
 from wordmeter.schema import Described
+from wordmeter.series.body import Integer, Many, SeriesBody, Text
 
 router = APIRouter(prefix="/v1/collections/{id}", tags=["Similar days, atypical days and segments"], dependencies=READ)
 

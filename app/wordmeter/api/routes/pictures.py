@@ -9,7 +9,6 @@ from fastapi.responses import HTMLResponse
 from wordmeter.api.access import USE
 from wordmeter.api.drawing import PICTURES, PictureOptions, draw, with_matplotlib
 from wordmeter.api.explorer import takes
-from wordmeter.api.intake.bodies import SeriesBody, Text
 from wordmeter.api.intake.receiving import Intake, Received
 from wordmeter.api.parameters import ClassifierRef, Ref, example
 from wordmeter.api.routes.words import ONE_DAY
@@ -17,6 +16,7 @@ from wordmeter.api.service import Loaded, Served
 from wordmeter.errors import InputError, NotFoundError
 from wordmeter.hcw import HCW
 from wordmeter.series import Batch
+from wordmeter.series.body import SeriesBody, Text
 from wordmeter.store import Store
 from wordmeter.words.model import WordModel
 
