@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from wordmeter import read_series
 from wordmeter.errors import InputError
 
 NAN = np.nan
@@ -223,3 +224,24 @@ def test_a_no_break_space_makes_no_second_meter(read):
 def test_json_records_may_be_keyed_by_their_numbers(read):
     records = {at: {"time": str(time), "kwh": KWH[at]} for at, time in enumerate(TIMES)}
     assert_is_the_day(read(json.dumps(records))[0])
+
+
+@pytest.mark.parametrize("mark", ["-999", "-9999", "-999.9"])
+@pytest.mark.parametrize("with_times", [True, False])
+def test_a_loggers_mark_for_no_reading_is_never_taken_for_an_export(read, mark, with_times):
+    lines = day("time,kwh") if with_times else day("kwh", "{v}")
+    lines[4] = lines[4].replace("0.25", mark)
+    with pytest.raises(InputError, match=f"pass `missing={mark}`"):
+        read(lines)
+    assert np.isnan(read(lines, missing=[mark])[0].values[3])
+    assert read(lines, missing=["none"])[0].values[3] == float(mark)
+
+
+def test_an_export_of_999_among_others_is_a_reading(read):
+    assert_array_equal(read(["Wh", "310", "-999", "-640", "20"])[0].values, [310, -999, -640, 20])
+
+
+def test_a_row_of_gaps_with_no_id_does_not_shift_the_rows_after_it(read):
+    rows = np.array([[0.5, 1.5, 2.5], [NAN, NAN, NAN], [3.5, 4.5, 5.5]])
+    assert_array_equal(read([",".join(map(str, row)) for row in rows])[0].values, rows.ravel())
+    assert_array_equal(read_series(pd.DataFrame(rows)).values, rows.ravel())

@@ -31,7 +31,9 @@ def read_bare(scan: Scan, options: ReadOptions, report: Report) -> Batch:
         return _by_column(rows[~broken], scan, report)
     names, codes = scan.coded["id"].take_names() if "id" in scan.coded else (None, np.zeros(len(rows), np.int32))
     if width > 1:
-        origins = np.flatnonzero(numeric | (~broken & (codes != NO_CODE) & (names is not None)))
+        # Only text has empty lines. In a data frame a row of gaps is a series, and those after it keep their numbers.
+        is_series = report.format in ("arrow", "parquet") if names is None else codes != NO_CODE
+        origins = np.flatnonzero(numeric | (~broken & is_series))
         if names is not None and len(origins) > 1 and TOTAL.fullmatch(plain(names[codes[origins[-1]]])):
             origins = origins[:-1]
         bounds = np.arange(len(origins) + 1)

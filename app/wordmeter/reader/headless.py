@@ -184,6 +184,7 @@ class _Rows:
             raise InputError(NO_ROWS)
         report = self.report
         values, lengths = np.concatenate(self.values), np.concatenate(self.lengths)
+        self.numbers.refuse_marks(values)
         report.rows, report.decimal = len(lengths), self.numbers.mark
         if (lengths == 1).all() and tag in (None, "index"):
             values, tag = self._down_a_column(values, first_row), None

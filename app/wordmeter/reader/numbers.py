@@ -1,5 +1,6 @@
 """Cells into numbers, whatever their decimal mark, grouping and padding."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,6 +24,8 @@ SURELY = {
     for mark, other in (",.", ".,")
 }
 GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]|$)" for mark in ",."}
+# Loggers write such numbers for no reading. A true export of that size has others within this factor of it.
+MARK_OF_A_GAP, NEAR_A_MARK = re.compile(r"-9{3,}(\.9+)?"), 10
 
 
 class Numbers:
@@ -31,7 +34,7 @@ class Numbers:
     def __init__(self, missing: Sequence[str], separator: str | None) -> None:
         self.mark: str | None = None
         self.units: set[Unit] = set()
-        self._separator = separator
+        self._separator, self._has_own_marks = separator, bool(missing)
         self._nulls = [*NULLS, *(token.strip().lower() for token in missing)]
         self._null_numbers = as_numbers(pl.Series(missing, dtype=pl.String).str.strip_chars()).drop_nulls().to_numpy()
 
@@ -43,6 +46,16 @@ class Numbers:
             stored = self._null_numbers.astype(np.float32 if cells.dtype == pl.Float32 else float)
             values = np.where(np.isin(values, stored), np.nan, values)
         return values
+
+    def refuse_marks(self, values: Floats) -> None:
+        """Refuse a file's values if one such as -9999 lies far below all others, and the user has named no marks."""
+        lowest = np.fmin.reduce(values, initial=0)
+        is_suspect = not self._has_own_marks and MARK_OF_A_GAP.fullmatch(mark := f"{lowest:.7g}")
+        if is_suspect and (values[values < lowest / NEAR_A_MARK] == lowest).all():
+            raise InputError(
+                f"The value {mark} lies far below all others. If it means that there is no reading, "
+                f"pass `missing={mark}`, and if it is a reading, `missing=none`."
+            )
 
     def _from_text(self, cells: pl.Series) -> pl.Series:
         if cells.dtype != pl.String:

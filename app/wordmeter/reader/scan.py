@@ -55,6 +55,8 @@ class Scan:
         """Hand over the values: one for each row, or in a wide table, each row's in turn."""
         buffer, self._values = self._values, bytearray()
         values = np.frombuffer(buffer)
+        if not self.table.is_part:
+            self.numbers.refuse_marks(values)
         # Registers or phases are all read at once, so a sum that lacks one is a gap. Tariffs take turns.
         if self._both_filled:
             values[np.frombuffer(self._partial, bool)] = np.nan

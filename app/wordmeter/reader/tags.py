@@ -55,10 +55,14 @@ def as_labels(names: NDArray[np.object_], codes: NDArray[Any]) -> NDArray[Any]:
 
 
 def without_empty(batch: Batch, report: Report, wanted: NDArray[np.bool_] | bool = True) -> Batch:
-    """Return the wanted series that have a reading, and count the others."""
+    """Return the wanted series that have a reading, and count the others.
+
+    Series with no ids are known only by their numbers, so an empty one keeps its place.
+    """
     kept = has_reading(batch.values, batch.offsets) & wanted
     if not kept.any():
         raise NoReadingsError("No series has a reading. Check `value_column`, `kind` and `step`.")
+    kept |= (batch.ids is None) & wanted
     report.series_left_out += int(np.count_nonzero(~kept))
     if kept.all():
         return batch
