@@ -2,6 +2,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -35,6 +36,25 @@ def test_each_day_has_its_word_meter_and_date(model, fleet):
 
 def test_bare_series_take_their_meter_and_date_from_their_ids(model, fleet):
     assert Collection.of(model, Batch.of(X, ids=DAYS.ids)).words().equals(fleet.words())
+
+
+def test_a_data_frames_index_names_its_days(model, fleet):
+    index = pd.MultiIndex.from_frame(fleet.words().select("meter", "date").to_pandas())
+    assert Collection.of(model, pd.DataFrame(X, index)).words().equals(fleet.words())
+
+
+def test_a_plain_data_frame_is_scored_row_by_row(fleet):
+    days = np.where([[False], [True], [False]], np.nan, X[:3])
+    assert fleet.score(pd.DataFrame(days)) == fleet.score(days)
+
+
+@pytest.mark.parametrize("n_added", [1, 50])
+@pytest.mark.parametrize("kind", [SAX, SAXO])
+def test_days_that_are_added_after_a_search_are_found(model, kind, n_added):
+    fleet = Collection.of(model if kind is SAXO else SAX().fit(DAYS), DAYS[:-n_added])
+    assert fleet.similar(DAYS[-1], 1)[0][0].id != DAYS.ids[-1]
+    assert fleet.add(DAYS[-n_added:]).similar(DAYS[-1], 1)[0][0].id == DAYS.ids[-1]
+    assert fleet.similar(DAYS[-1], 1)[0][0].id != DAYS.ids[-1]
 
 
 def test_series_find_their_euclidean_neighbours_in_any_unit(fleet):

@@ -8,6 +8,7 @@ import polars as pl
 
 from wordmeter.errors import ConflictError, InputError
 from wordmeter.kernels import Symbols, Table
+from wordmeter.reader.read import read_series
 from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import SECONDS_PER_DAY, as_batch
 from wordmeter.series.ids import DATE_IN_ID, ONLY_METER
@@ -30,8 +31,13 @@ def make_rows(model: WordModel, X: SeriesLike) -> pl.DataFrame:
 
     An id of the form `<meter>/<date>` gives both. Otherwise the meter is the group, or failing that the id.
     """
-    given = as_batch(X)
+    given = _named(model, X)
     return _rows(model, given, _accepted(model, given), first_number=0, readings=True)
+
+
+def _named(model: WordModel, X: SeriesLike) -> Batch:
+    """A data frame is read as the service reads it, so that its index or its columns name the days."""
+    return read_series(X, timezone=model.domain_.timezone) if hasattr(X, "columns") else as_batch(X)
 
 
 def _accepted(model: WordModel, given: Batch) -> Batch:
@@ -71,7 +77,7 @@ def values_in(rows: pl.DataFrame) -> Table:
 
 def rows_to_store(model: WordModel, X: SeriesLike, first_number: int = 0, readings: bool = True) -> pl.DataFrame:
     """Return `make_rows`, once they are known to be in the model's unit and to give each day once."""
-    given = as_batch(X)
+    given = _named(model, X)
     batch = _accepted(model, given)
     if len(batch) >= FEWEST_TO_JUDGE:
         model.require_in_range(batch)
