@@ -17,7 +17,7 @@ from numba.typed import List
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from wordmeter.kernels import Floats, Ints, Symbols, inlined, kernel
+from wordmeter.kernels import Floats, Ints, Symbols, borrowing, inlined, kernel
 from wordmeter.saxo.lanes import LANES, LOWEST, best_two
 from wordmeter.series.timeline import position_span
 from wordmeter.words.letters import GAP
@@ -160,15 +160,24 @@ def encode_words(chain: Any, values: Floats, offsets: Ints, edges: Ints, out: Sy
             )
 
 
-@kernel
-def encode_position(
-    tables: Tables, values: Floats, offsets: Ints, edges: Ints, position: int, first: int, stop: int, out: Symbols
+@borrowing
+def _encode_by_scores(
+    tables: Tables,
+    values: Floats,
+    offsets: Ints,
+    edges: Ints,
+    position: int,
+    first: int,
+    stop: int,
+    out: Symbols,
+    next_rows: NDArray[np.uint32],
+    picks: NDArray[np.uint32],
 ) -> None:
-    """Write one column of symbols, for the series from `first` up to `stop`."""
+    """Write the symbols that the fixed-point scores decide, and `GAP` for the others."""
     n_intervals, depth = np.uint32(len(tables.bounds)), np.uint64(tables.depth)
-    next_rows, picks = np.empty(n_intervals, np.uint32), np.empty(tables.depth + 1, np.uint32)
     for row in range(first, stop):
         start, end = position_span(offsets, edges, row, position)
+        out[row, position] = GAP
         if end - start <= depth:
             for interval in range(n_intervals):
                 next_rows[interval] = depth + np.uint64(1) + interval
@@ -184,6 +193,18 @@ def encode_position(
             # Each of the n + 1 terms of both scores is off by at most half a step.
             if n and best - second > (np.int64(n) + 2) * LANES:
                 out[row, position] = best & (LANES - 1)
-                continue
+
+
+@kernel
+def encode_position(
+    tables: Tables, values: Floats, offsets: Ints, edges: Ints, position: int, first: int, stop: int, out: Symbols
+) -> None:
+    """Write one column of symbols, for the series from `first` up to `stop`."""
+    next_rows, picks = np.empty(len(tables.bounds), np.uint32), np.empty(tables.depth + 1, np.uint32)
+    _encode_by_scores(tables, values, offsets, edges, position, first, stop, out, next_rows, picks)
+    for row in range(first, stop):
+        if out[row, position] != GAP:
+            continue
+        start, end = position_span(offsets, edges, row, position)
         n_points, costs = _exact_costs(tables, values[start:end])
         out[row, position] = costs.argmin() if n_points else GAP
