@@ -2,7 +2,7 @@
 
 python -m benchmarks.hcw_speed DATA_FOLDER predict AEON_PYTHON   # beside MiniRocket, in series per CPU second
 python -m benchmarks.hcw_speed DATA_FOLDER train SET             # wall time and peak memory, imports included
-python -m benchmarks.hcw_speed DATA_FOLDER stages 7000           # CPU time of each stage, on so many meter days
+python -m benchmarks.hcw_speed DATA_FOLDER stages 50000          # CPU time of each stage, on so many meter days
 python -m benchmarks.hcw_speed DATA_FOLDER cuda 50000            # so many meter days on the GPU, then on the CPU
 """
 

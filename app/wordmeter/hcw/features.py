@@ -1,4 +1,8 @@
-"""Everything that the members read of a series, worked out once for all of them."""
+"""Everything that the members read of a series, worked out once for all of them.
+
+This stays on the CPU even beside a GPU. Rounding decides ties on the flat stretches of a load curve, so training must
+round as prediction does, and torch can do that only in passes over memory that cost more than the kernels here.
+"""
 
 from collections.abc import Callable, Collection
 from functools import partial

@@ -24,7 +24,7 @@ RIVALS = 3
 # The SVM starts from the members' usual worth. The smaller this is, the more evidence a change of weight needs.
 FREEDOM = 0.3
 # The SVM's C. Its rows are noisy and far from separable, so the margin is soft.
-SOFTNESS = 0.1
+SOFTNESS = 0.2
 # The DNN is small and strongly penalised, since it may have only a few dozen series to learn from.
 HIDDEN, DNN_PENALTY, DNN_STEPS = (16, 8), 1.0, 60
 
@@ -130,8 +130,9 @@ def _svm_weights(evidence: Floats, labels: Ints, rivals: Ints, worth: Floats) ->
     rows = np.arange(len(labels))[:, None]
     leads = (evidence[rows, labels[:, None]] - evidence[rows, rivals]).reshape(-1, len(worth))
     inputs = np.column_stack([leads @ worth, FREEDOM * leads])
-    svm = LinearSVC(C=SOFTNESS, fit_intercept=False, dual=False)
-    blend, *changes = svm.fit(np.vstack([inputs, -inputs]), np.repeat([1, -1], len(inputs))).coef_[0]
+    # Without an intercept, a row and its negative cost the same, so every second row stands for the other class.
+    sides, svm = 1 - 2 * (np.arange(len(inputs)) % 2), LinearSVC(C=SOFTNESS, fit_intercept=False, dual=False)
+    blend, *changes = svm.fit(inputs * sides[:, None], sides).coef_[0]
     weights = blend * worth + FREEDOM * np.array(changes)
     useful = weights > 0
     if not useful.any():

@@ -47,7 +47,7 @@ def _threads(wanted: bool) -> Iterator[None]:
 
 @contextmanager
 def _using(device: torch.device) -> Iterator[None]:
-    """Have gradients and float32 products, whatever the caller chose. TF32 would drown the ridges' small penalties."""
+    """Have gradients and float32 products, whatever the caller chose. Fewer bits would drown a ridge's penalty."""
     products = torch.backends.cuda.matmul
     before, products.fp32_precision = products.fp32_precision, "ieee"
     try:
