@@ -69,3 +69,8 @@ def test_taking_rows_keeps_each_series_with_its_id(series, data):
 )
 def test_a_batch_survives_arrow(batch):
     np.testing.assert_equal(vars(from_table(to_table(batch))), vars(batch))
+
+
+@pytest.mark.parametrize("labels", [["a", 1, "1"], [2**63, 2**63 + 1, -1], [1, 2, 3], ["a", "b", "c"]])
+def test_labels_stay_as_they_were_given(labels):
+    assert Batch.of([[1], [2], [3]], labels=labels).labels.tolist() == labels

@@ -106,7 +106,7 @@ class Batch:
         if timestamps is not None:
             rows = [np.asarray(row) for row in timestamps]
             batch = batch.at_times(np.concatenate(rows) if rows else np.empty(0), [len(row) for row in rows])
-        classes = None if labels is None else np.asarray(labels)
+        classes = None if labels is None else _unaltered(labels)
         given = {"ids": _text(ids), "labels": classes, "groups": _text(groups), "unit": unit, "timezone": timezone}
         fields: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(batch, **fields) if fields else batch
@@ -256,6 +256,12 @@ def _check_zone(name: str) -> None:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise InputError(f"There is no time zone {name:.60}. Give a name such as Europe/London.") from None
+
+
+def _unaltered(labels: Any) -> NDArray[Any]:
+    """Return labels as an array. numpy alone would turn a mixed list into text, and huge integers into floats."""
+    plain = np.asarray(labels)
+    return plain if hasattr(labels, "dtype") or plain.tolist() == list(labels) else np.array(labels, object)
 
 
 def _text(entries: Sequence[str | int] | None) -> NDArray[np.object_] | None:
