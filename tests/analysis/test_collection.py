@@ -43,6 +43,21 @@ def test_a_data_frames_index_names_its_days(model, fleet):
     assert Collection.of(model, pd.DataFrame(X, index)).words().equals(fleet.words())
 
 
+@pytest.mark.parametrize(
+    ("index", "ids", "meters"),
+    [
+        (pd.date_range("2025-01-01", periods=2, tz="CET"), ["meter/2025-01-01", "meter/2025-01-02"], ["meter"] * 2),
+        (pd.Index([7, 8], name="home"), ["7", "8"], ["7", "8"]),
+        (pd.Index(["a", "a"]), ["0", "1"], ["a", "a"]),
+        (pd.Index([7, 8]), ["0", "1"], [None] * 2),
+        (pd.to_datetime(["2025-01-01"] * 2), ["0", "1"], [None] * 2),
+    ],
+)
+def test_an_index_changes_only_what_the_days_are_called(model, index, ids, meters):
+    words = Collection.of(model, pd.DataFrame(X[:2], index, range(48, 0, -1))).words()
+    assert words.select("id", "meter", "word").rows() == list(zip(ids, meters, model.words(X[:2]), strict=True))
+
+
 def test_a_plain_data_frame_is_scored_row_by_row(fleet):
     days = np.where([[False], [True], [False]], np.nan, X[:3])
     assert fleet.score(pd.DataFrame(days)) == fleet.score(days)

@@ -45,6 +45,9 @@ def assert_is_the_day(batch):
         ("Consumption 2024 (Wh)\ntime,value", 1000),
         ("Contracted power in kW\nConnection of 9 kW\ntime,value", 1),
         ("Name,John W Smith\nAddress,Unit 4 Main St W\nFlat,WH1\ntime,value", 1),
+        ("time,Phase 1 W Avg", 2000),
+        ("System size (kW): 5.2\nTotal consumption (MWh): 3.2\ntime,value", 1),
+        ("Prices in EUR/MWh\nBuilding 7 (W wing)\ntime,value", 1),
         ("Datum,Wert\n[TT.MM.JJJJ],[kW]", 2),
     ],
 )
@@ -62,6 +65,8 @@ def test_a_unit_is_told_from_the_words_around_it(read, header, factor):
         ("time,kwh,Site temperature", "{t},{v},{t.hour}"),
         ("time,kwh,Meter state", "{t},{v},s{t.minute}"),
         ("date,time,AM/PM,kwh", "{t:%F,%I:%M,%p},{v}"),
+        ("time,kwh,Shift", "{t},{v},{t:%p}"),
+        ("time,kwh,half", "{t:%F %I:%M %p},{v},{t:%p}"),
         ("Date;Créneau;kWh", "{t:%F;%Hh%M};{v}"),
         ("time,kwh", "{t:%y%m%d%H%M},{v}"),
         ("time,kwh", "{t:%y%m%d%H%M%S},{v}"),
@@ -103,6 +108,8 @@ def wide(corner, name, date="2024-01-15", cell="{v}", factor=1):
         wide("date", "{share:.6f}"),
         wide("date", "kVArh_{n},kWh_{n}", cell="9,{v}"),
         wide("date", "{t:%R},{t:%R} flag", cell="{v},A"),
+        wide("date", "Voltage {t:%R}"),
+        wide("date", "h{n},q{n}", cell="{v},"),
         wide("Date / kW", "{t:%R}", factor=2),
         wide("year,month,day", "p{n}", date="2024,1,15"),
     ],
@@ -130,6 +137,7 @@ MARCH = [datetime(2024, 3, date) for date in range(1, 21)]
         (["Sa 13.01.2024 00:00;0.5", "Sa 13.01.2024 00:30;0.7"], "No times were found"),
         ("\n".join(day("time;Мощность, кВт", "{t};{v}")).encode("cp1251"), "UTF-8"),
         ("东,0.5,0.7\n西,0.2,0.1\n东,0.3,0.4".encode("gbk"), "UTF-8"),
+        (["Wh", "1,250", "1,310", "2,040"], "decimals or thousands"),
         (["0.5 W,0.7 W", "1.5 kW,0.2 kW"], "several units"),
     ],
 )
@@ -245,3 +253,38 @@ def test_a_row_of_gaps_with_no_id_does_not_shift_the_rows_after_it(read):
     rows = np.array([[0.5, 1.5, 2.5], [NAN, NAN, NAN], [3.5, 4.5, 5.5]])
     assert_array_equal(read([",".join(map(str, row)) for row in rows])[0].values, rows.ravel())
     assert_array_equal(read_series(pd.DataFrame(rows)).values, rows.ravel())
+
+
+def test_a_labelled_row_of_gaps_is_not_taken_for_padding(read):
+    batch, _ = read(["1\t0.5\t1.5", "2\tNaN\tNaN", "1\t2.5\tNaN"])
+    assert (batch.lengths.tolist(), batch.labels.tolist()) == ([2, 2, 1], [1, 2, 1])
+
+
+def test_one_late_stamp_does_not_turn_ends_into_starts(read):
+    times = [time + STEP - timedelta(seconds=at != 9) for at, time in enumerate(TIMES)]
+    assert_is_the_day(read(["time,kwh", *(f"{time},{kwh}" for time, kwh in zip(times, KWH, strict=True))])[0])
+
+
+def test_a_data_frame_with_numbered_columns_comes_back_from_its_json(read):
+    assert_array_equal(read(pd.DataFrame(KWH.reshape(-1, 16)).to_json())[0].values, KWH)
+    by_meter = pd.DataFrame({1001: KWH, 1002: KWH}, TIMES).to_json(date_format="iso")
+    assert list(read(by_meter)[0].groups) == ["1001", "1002"]
+
+
+def test_no_meter_is_lost_for_its_name(read):
+    assert len(read(day("time,Kennedy,Blindern", "{t},{v},{v}"), id_column="header")[0]) == 2
+    assert len(read([*day("State,time,load", "NSW,{t},{v}"), *day("", "VIC,{t},{v}")[1:]])[0]) == 2
+
+
+@pytest.mark.parametrize("above", ["# logger v1.2", "##########\n# my data\n##########", "PM2.5", "Sensor 2.1"])
+def test_a_remark_or_a_name_above_a_column_is_no_reading(read, above):
+    assert_array_equal(read([above, "0.5", "0.25"])[0].values, [0.5, 0.25])
+
+
+def test_a_length_in_hours_is_no_time_of_day(read):
+    batch, _ = read(["date,hour,kwh,resolution", *(f"2024-01-15,{hour},{hour % 3},1h" for hour in range(24))])
+    assert_array_equal(batch.values, np.arange(24) % 3)
+
+
+def test_between_commas_a_point_marks_decimals(read):
+    assert_array_equal(read(["id,a,b,c", "x,100,120,99.125"])[0].values, [100, 120, 99.125])

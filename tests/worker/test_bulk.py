@@ -108,6 +108,12 @@ def agrees(model_file, tmp_path):
     return check
 
 
+def test_a_mark_for_no_reading_is_refused_in_any_part(bulk):
+    days = wide().with_columns(pl.when(pl.col("meter") == 1041).then(-9999.0).otherwise("12:00").alias("12:00"))
+    assert "pass `missing=-9999`" in bulk(chunks(days, 3), "--step", "30min").output
+    assert bulk((), "--missing", "-9999", output="again").exit_code == 0
+
+
 def test_a_registered_model_gives_the_answers_of_the_api(api, name, bulk, model_file, tmp_path, monkeypatch):
     Store(api.site.settings).registry.register(name, load_model(model_file), model_file.read_bytes())
     for variable, value in api.site.environment().items():

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 import polars as pl
 from cachetools import TTLCache
 from fastapi.concurrency import run_in_threadpool
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 
 from wordmeter.analysis.collection import Collection
 from wordmeter.analysis.rows import memory_needed
@@ -53,7 +53,8 @@ class CollectionCache:
         files = await run_in_threadpool(self._stored.files, id)
         async with self._locks.setdefault(id, asyncio.Lock()):
             held = self._held[id] = self._current(id, files) or await self._read(id)
-        self._watcher = self._watcher or asyncio.create_task(self._watch())
+        if not self._watcher or self._watcher.done():
+            self._watcher = asyncio.create_task(self._watch())
         return held.collection
 
     def clear(self) -> None:
@@ -86,7 +87,7 @@ class CollectionCache:
             await asyncio.sleep(CHECK_SECONDS)
             self._held.expire()
             for id in list(self._held):
-                with suppress(OperationalError):
+                with suppress(SQLAlchemyError):
                     await self._drop_if_replaced(id)
 
     async def _drop_if_replaced(self, id: str) -> None:

@@ -96,8 +96,7 @@ class _Finder:
     def find_layout(self) -> None:
         """Find the times, which may run down a column, along the header, or both."""
         columns = self.columns
-        names = [name for name in self.free() if not says(words.ABOUT_A_READING, name)]
-        slots = slot_columns(names) if self.table.named and not columns.values else None
+        slots = self.slots() if self.table.named and not columns.values else None
         columns.values = columns.values or list(slots or [])
         if slots and LOOKS_DATED.match(next(iter(slots)).lower()):
             clocks = [
@@ -120,6 +119,11 @@ class _Finder:
             columns.values = columns.values or self.series_values()
             columns.layout, columns.times = "series", []
 
+    def slots(self) -> dict[str, str] | None:
+        """Return the columns that are times of day. Temperatures or voltages count only where there is nothing else."""
+        names = [name for name in self.free() if not says(words.ABOUT_A_READING, name)]
+        return slot_columns(names) or (None if any(map(words.names_value, names)) else slot_columns(self.free()))
+
     def refuse_spare_slots(self) -> None:
         """Refuse a row whose other numbers may be readings too."""
         slots, spare = self.columns.values, self.numeric()
@@ -129,7 +133,7 @@ class _Finder:
                 f"and {listed(spare)} is not a time. Name it as the others are, or remove it."
             )
         rivals = [name for name in numbered_columns(spare) if not says(words.NOT_VALUE, name)]
-        if len(rivals) >= len(slots):
+        if len(rivals := self.contents.holding("number", rivals)) >= len(slots):
             raise InputError(
                 f"The readings could be in {listed(slots[:2])} and so on, or in {listed(rivals[:2])} and so on. "
                 "Remove one of the two sets of columns."

@@ -37,7 +37,10 @@ class Contents:
         # An id or a register can look like a date in digits.
         if not says(words.TIME, name) and self.table.named:
             dated &= ~cells.str.contains(r"^\d+$")
-        clock = cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m|\d\d?h(?:\d\d|$))")
+        clock = cells.str.contains(rf"^(?:{CLOCK.pattern}|\d\d? ?[ap]m|\d\d?h\d\d)")
+        # `1h` in every row is a length.
+        if cells.n_unique() > 1:
+            clock |= cells.str.contains(r"^\d\d?h$")
         if words.TIME.fullmatch(plain(name)) and cells.str.contains(PLAIN_CLOCK).all():
             return "clock"
         if cells.is_in(["am", "pm"]).all():

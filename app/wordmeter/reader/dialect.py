@@ -24,10 +24,11 @@ NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km
 RUNS_ON = re.compile(r"\d:\d\d\S*,.")
 """A time with more cells after it, as the wrong separator leaves it."""
 CLOCK = re.compile(r"\d\d?:\d\d")
-# What a spreadsheet shows for a failed formula, in any language, or for a number too wide for its cell.
-SHEET_ERROR = re.compile(r"#[A-Z¡¿/0]+[!?]|#{3,}$")
+# What a spreadsheet shows for a failed formula, in any language.
+SHEET_ERROR = re.compile(r"#[A-Z¡¿/0]+[!?]")
 SPOILT = re.compile(r"\D*\d+[.,]\d[^.]*|\D?[.,]\d\S*|[-+]?\d+\S?\d*|err(?:or)?|[-+]?inf(?:inity)?", re.IGNORECASE)
 """A reading that is damaged, and so must not be taken for the name of a lone column."""
+NAME_WITH_A_NUMBER = re.compile(r"#|[A-Za-z]{2,}\d")
 OTHER_UNIT = re.compile(
     r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|units?|UTC|EUR|GBP|USD|[dmyhstj]{2,4}[-/.:].*", re.IGNORECASE
 )
@@ -156,7 +157,8 @@ def _continues(shape: str, usual: str, *, headed: bool) -> bool:
 
 
 def _is_spoilt(cell: str) -> bool:
-    return bool(SPOILT.fullmatch(cell[:60])) and not says(VALUE, cell)
+    is_name = NAME_WITH_A_NUMBER.match(cell) or says(VALUE, cell) or says(ID, cell)
+    return bool(SPOILT.fullmatch(cell[:60])) and not is_name
 
 
 def _goes_on_a_table(rows: list[Row], line: int) -> bool:

@@ -116,7 +116,7 @@ def _object(document: dict[str, Any], options: ReadOptions) -> Table | Batch:
     if lists:
         return _series(document, options)
     key = next(iter(document), "")
-    if _is_time(key) or (key.isdigit() and key in objects):
+    if _is_time(key) or (key.isdigit() and key in objects and _is_record(objects[key])):
         rows = [entry if isinstance(entry, dict) else {"value": entry} for entry in document.values()]
         return _with_index(_records_table(rows), list(document))
     inner = [entry for entry in objects.values() if any(isinstance(part, list | dict) for part in entry.values())]
@@ -128,6 +128,11 @@ def _object(document: dict[str, Any], options: ReadOptions) -> Table | Batch:
         rows = [{name: column[key] for name, column in objects.items()} for key in index]
         return _with_index(_records_table(rows), list(index))
     return _series(document, options)
+
+
+def _is_record(entry: dict[str, Any]) -> bool:
+    """Tell a row of named cells from a column by its row numbers or times, and from an envelope."""
+    return not any(name.isdigit() or _is_time(name) or isinstance(cell, list | dict) for name, cell in entry.items())
 
 
 def _holds_time(row: list[Any]) -> bool:

@@ -13,7 +13,7 @@ from wordmeter.kernels import Floats, Ints
 from wordmeter.reader.cells import tidy
 from wordmeter.reader.codes import NO_CODE, Coder
 from wordmeter.reader.dialect import NUMBER, SPACES, Dialect, counts_up
-from wordmeter.reader.numbers import LARGEST, Numbers, unreadable
+from wordmeter.reader.numbers import LARGEST, Numbers, refuse_marks, unreadable
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.quantity import named_unit
 from wordmeter.reader.report import Report
@@ -26,8 +26,8 @@ from wordmeter.series.batch import Batch, offsets_of
 TS_DATA = re.compile(rb"^@data\s*$", re.IGNORECASE | re.MULTILINE)
 NO_LABEL = "none"
 DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:[,.]\d+(?:[eE][-+]?\d+)?)?")
-# `#N/A` and `#12` are cells.
-COMMENT = r"^#(?:\s|$)"
+# Any other line that starts with the sign is a comment.
+CELL_WITH_A_SIGN = r"^#(?:\d|(?:[A-Z¡¿/0]+|n/a)(?:[!?,;|\t]|$))"
 # A column that is nearly all empty lines is spaced out, and does not have that many gaps.
 MAX_LINES_PER_READING = 12
 # With commas, a first column of whole numbers is taken for classes only if there are enough rows to show it.
@@ -75,9 +75,6 @@ def read_headless(source: Source, dialect: Dialect, options: ReadOptions, report
 def read_column(source: Source, dialect: Dialect, options: ReadOptions, report: Report) -> Batch:
     """Return the one series below a lone name."""
     report.value_columns = dialect.header or []
-    if any(len(row) > 1 for row in dialect.rows):
-        # A program that leaves a comma unquoted has it for a decimal mark, and would separate with semicolons.
-        report.separator = ";"
     if not names_value(name := report.value_columns[0]):
         report.notes.append(f"The line {name!r:.60} is read as the header.")
     rows = _Rows(dialect.preamble, options, report)
@@ -114,7 +111,7 @@ def _lines(source: Source, skip: int) -> Iterator[tuple[Ints, pl.Series]]:
         lines = texts.str.strip_chars_end(" \t\r,;|")
         filled = lines.str.len_bytes() > 0
         if b"#" in run:
-            filled &= ~lines.str.contains(COMMENT)
+            filled &= ~lines.str.starts_with("#") | lines.str.contains(CELL_WITH_A_SIGN)
         if filled.any():
             yield filled.arg_true().to_numpy().astype(np.int64) + number, lines.filter(filled)
         number += len(texts)
@@ -184,7 +181,7 @@ class _Rows:
             raise InputError(NO_ROWS)
         report = self.report
         values, lengths = np.concatenate(self.values), np.concatenate(self.lengths)
-        self.numbers.refuse_marks(values)
+        refuse_marks([values], self.options.missing)
         report.rows, report.decimal = len(lengths), self.numbers.mark
         if (lengths == 1).all() and tag in (None, "index"):
             values, tag = self._down_a_column(values, first_row), None
@@ -229,5 +226,6 @@ def _without_padding(batch: Batch) -> Batch:
     """Drop the NaN with which the archive pads short series."""
     points = np.arange(len(batch.values))
     stops = np.maximum.reduceat(np.where(np.isnan(batch.values), 0, points + 1), batch.offsets[:-1])
+    stops = np.where(stops, stops, batch.offsets[1:])
     kept = points < np.repeat(stops, batch.lengths)
     return replace(batch, values=batch.values[kept], offsets=offsets_of(stops - batch.offsets[:-1]))

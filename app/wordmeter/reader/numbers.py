@@ -34,7 +34,7 @@ class Numbers:
     def __init__(self, missing: Sequence[str], separator: str | None) -> None:
         self.mark: str | None = None
         self.units: set[Unit] = set()
-        self._separator, self._has_own_marks = separator, bool(missing)
+        self._separator = separator
         self._nulls = [*NULLS, *(token.strip().lower() for token in missing)]
         self._null_numbers = as_numbers(pl.Series(missing, dtype=pl.String).str.strip_chars()).drop_nulls().to_numpy()
 
@@ -46,16 +46,6 @@ class Numbers:
             stored = self._null_numbers.astype(np.float32 if cells.dtype == pl.Float32 else float)
             values = np.where(np.isin(values, stored), np.nan, values)
         return values
-
-    def refuse_marks(self, values: Floats) -> None:
-        """Refuse a file's values if one such as -9999 lies far below all others, and the user has named no marks."""
-        lowest = np.fmin.reduce(values, initial=0)
-        is_suspect = not self._has_own_marks and MARK_OF_A_GAP.fullmatch(mark := f"{lowest:.7g}")
-        if is_suspect and (values[values < lowest / NEAR_A_MARK] == lowest).all():
-            raise InputError(
-                f"The value {mark} lies far below all others. If it means that there is no reading, "
-                f"pass `missing={mark}`, and if it is a reading, `missing=none`."
-            )
 
     def _from_text(self, cells: pl.Series) -> pl.Series:
         if cells.dtype != pl.String:
@@ -98,12 +88,23 @@ class Numbers:
         hundreds = text.str.contains(r"^[-+]?[1-9]\d\d$").sum() > len(text) / 10
         if len(commas) and (hundreds or self._separator == ";") and not len(points):
             return "." if hundreds else ","
-        if len(commas) or (len(points) and hundreds and self._separator):
+        if len(commas) or (len(points) and hundreds and self._separator not in (None, ",")):
             raise InputError(
                 f"The value {(commas if len(commas) else points)[0]!r:.40} may have decimals or thousands, "
                 "and no other value tells which. Save the numbers with a decimal point and no grouping."
             )
         return "." if len(points) else None
+
+
+def refuse_marks(columns: Sequence[Floats], missing: Sequence[str]) -> None:
+    """Refuse values among which one such as -9999 lies far below all others, unless the user has named the marks."""
+    lowest = min((np.fmin.reduce(values, initial=0) for values in columns), default=0)
+    is_suspect = not missing and MARK_OF_A_GAP.fullmatch(mark := f"{lowest:.7g}")
+    if is_suspect and all((values[values < lowest / NEAR_A_MARK] == lowest).all() for values in columns):
+        raise InputError(
+            f"The value {mark} lies far below all others. If it means that there is no reading, "
+            f"pass `missing={mark}`, and if it is a reading, `missing=none`."
+        )
 
 
 def unreadable(row: int | str, cell: str) -> InputError:

@@ -30,6 +30,7 @@ TOWERING_LEVEL = 100_000
 # One odd meter among many is no reason to refuse a file.
 MIN_REGISTER_SHARE = 0.1
 UNIT_IN_TITLE = re.compile(r"(?:\b(?:in|en|em|i) |[(\[/] ?)[kKM]?W[hH]?\b")
+OWN_NUMBER = re.compile(r"[:=]\s*\d")
 # Another encoding costs a Latin word an accent or two, but a Cyrillic or Japanese one all its letters.
 LOST_WORD = re.compile("\ufffd{3}")
 
@@ -71,13 +72,16 @@ def table_unit(scan: Scan, options: ReadOptions) -> Unit | None:
 
 def _units_around(preamble: list[str]) -> set[Unit]:
     """Return the units that the lines around the header give, as in `Unit: W`, or else as in `Load in kW`."""
-    # A power with a number beside it is that of the contract, or the highest of the period.
-    titles = (
-        cell
-        for cell, following in pairwise([*preamble, ""])
-        if UNIT_IN_TITLE.search(cell[:200]) and not (NUMBER.fullmatch(following[:60]) or words.says(words.RATING, cell))
-    )
+    titles = (cell for cell, following in pairwise([*preamble, ""]) if _titles_readings(cell[:200], following[:60]))
     return _units(filter(_states_the_unit, preamble)) or _units(titles)
+
+
+def _titles_readings(cell: str, following: str) -> bool:
+    """Tell `Load in kW` from a place, and from a fact with its own number, such as the contract's power or a total."""
+    rest, n_units = UNIT_IN_TITLE.subn(" ", cell)
+    is_fact = OWN_NUMBER.search(cell) or NUMBER.fullmatch(following) or words.says(words.RATING, cell)
+    kinds = (words.VALUE, words.POWER, words.PROFILE, words.TIME)
+    return bool(n_units) and not is_fact and any(words.says(kind, rest) for kind in kinds)
 
 
 def _states_the_unit(cell: str) -> bool:

@@ -14,7 +14,7 @@ from wordmeter.reader.cells import joined, listed, tidy
 from wordmeter.reader.codes import Coder
 from wordmeter.reader.columns import Columns
 from wordmeter.reader.dates import JOINT
-from wordmeter.reader.numbers import LARGEST, UNREADABLE, Numbers, unreadable
+from wordmeter.reader.numbers import LARGEST, UNREADABLE, Numbers, refuse_marks, unreadable
 from wordmeter.reader.options import ReadOptions, Unit
 from wordmeter.reader.report import Report
 from wordmeter.reader.table import NoReadingsError, Table
@@ -50,13 +50,13 @@ class Scan:
         report.decimal = self.numbers.mark
         self._refuse_nothing()
         self._refuse_mixed_flows()
+        if not table.is_part:
+            refuse_marks([np.frombuffer(self._values)], options.missing)
 
     def take_values(self) -> Floats:
         """Hand over the values: one for each row, or in a wide table, each row's in turn."""
         buffer, self._values = self._values, bytearray()
         values = np.frombuffer(buffer)
-        if not self.table.is_part:
-            self.numbers.refuse_marks(values)
         # Registers or phases are all read at once, so a sum that lacks one is a gap. Tariffs take turns.
         if self._both_filled:
             values[np.frombuffer(self._partial, bool)] = np.nan

@@ -66,7 +66,7 @@ def find_stamp(
     step, phase = spacing or (DAY, 0.0)
     says_start = any(words.says(words.START, name) for name in names)
     # Times that a spreadsheet adds up start on the step, and slip to just before it.
-    drifts = not (stamps.clock % step).all()
+    drifts = not stamps.clock.min() % step
     evidence = {
         "The header says so": any(words.says(words.END, name) for name in names) and not says_start,
         "The header is that of Enedis": list(map(words.plain, names)) == ["horodate"],

@@ -8,6 +8,8 @@ from wordmeter.reader.options import Stamp
 from wordmeter.reader.slots import numbered_columns
 from wordmeter.reader.vocabulary import plain, says
 
+TWELVE_HOURS = r"(?:^|[ T])(?:0?[1-9]|1[0-2])(?:[:.]\d\d){0,2}$"
+
 
 def find_dates(contents: Contents, free: list[str], stamp: Stamp | None) -> list[str]:
     """Return one column, a date and an hour, or a column for each part. A table with no dates has none."""
@@ -22,12 +24,17 @@ def find_dates(contents: Contents, free: list[str], stamp: Stamp | None) -> list
         return []
     hours = hours or [name for name in free if name not in dates and _numbers_periods(contents, name)]
     timed, head = list(filter(contents.has_time_of_day, dates)), contents.table.head
-    half = contents.holding("half", free)[:1]
     if timed and (not hours or head[timed[0]].n_unique() >= head[hours[0]].n_unique()):
-        return one_time(contents, timed, stamp) + half
+        return _with_half(contents, free, one_time(contents, timed, stamp))
     minutes = [parts["minute"]] if "minute" in parts else []
-    clock = one_time(contents, hours, stamp) + minutes + half if hours else []
+    clock = _with_half(contents, free, one_time(contents, hours, stamp) + minutes) if hours else []
     return one_time(contents, dates, stamp) + clock
+
+
+def _with_half(contents: Contents, free: list[str], clock: list[str]) -> list[str]:
+    """Add a column of AM and PM, if the times are on a twelve-hour clock and do not say which themselves."""
+    halves = contents.holding("half", free)[:1]
+    return clock + halves if halves and contents.table.sample(clock[0]).str.contains(TWELVE_HOURS).all() else clock
 
 
 def undated_times(contents: Contents, free: list[str], *, may_count: bool) -> list[str]:

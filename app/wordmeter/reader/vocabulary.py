@@ -44,17 +44,20 @@ VALUE = _any_of(
 NOT_THE_LOAD = _any_of("export* generat* produc* injection received gas solar pv")
 """Readings that come beside the load, and so must not outrank a column whose name we do not know."""
 MONEY = _any_of("cost* price* charges rate eur gbp usd pence cents kosten *preis *pris prix precio prijs hinta cena")
-_BESIDE = "temp temperatur* humidity volt voltage frequency kvarh kvar varh reactive blind* *status qualit* flag*"
+_BESIDE = (
+    "temp temperatur* humidity volt voltage frequency kvarh kvar varh reactive "
+    "blind(?:arbeit|energie|leistung|strom|verbrauch)* *status qualit* flag*"
+)
 ABOUT_A_READING = _any_of(_BESIDE)
 """What is measured or noted along with a reading. It is no meter and no slot, whatever else its name says."""
 NOT_VALUE = _any_of(
-    f"{_BESIDE} current factor estimated code kenn* "
+    f"{_BESIDE} current factor estimated code kennz* kennung "
     "year month day weekday week duration length minutes seconds unnamed row latitude longitude co2"
 )
 LABEL = _any_of("label labels class target category group cluster fold split")
 CHANNEL = _any_of(
-    "*type* register channel direction flow unit units uom state status* quality flag* tariff rate method* metodo "
-    "description note* comment* source zone timezone tz block"
+    r"*type* register channel direction flow unit units uom \w+\sstate status* quality flag* tariff rate method* "
+    "metodo description note* comment* source zone timezone tz block"
 )
 UNIT_COLUMN = _any_of("unit units uom eenheid *einheit *enhet *enhed unite unidad* unita")
 IMPORT = _any_of(
@@ -68,6 +71,7 @@ BOOKKEEPING = _any_of("revis* modif* creat* updat* insert* export* upload* recei
 COUNTER = _any_of("index idx step position pos")
 UTC = _any_of("utc gmt")
 POWER = _any_of("power puissance *leistung vermogen potencia potenza effekt kva мощность *功率")
+PROFILE = _any_of("lastgang* *profil* curve courbe curva *werte")
 RATING = _any_of("contra* souscrite impegnata anschluss* capacity rated installed max* peak limit")
 """The power of a connection, which says nothing of the readings' unit."""
 CUMULATIVE = _any_of("cumul* accumulated kumul* zahlerstand meterstand*")
@@ -86,10 +90,13 @@ UNITS: dict[Unit, re.Pattern[str]] = {
     "W": _any_of(_WATT),
 }
 # `mW` may be meant as milli or as mega, `万kW` is 10,000 of them, and a lone W may be "with", "in" or "West".
-NO_UNIT = re.compile(r"(?<![A-Za-z])mW\w*|万 ?kWh?|\b[wW]/(?!h\b)|(?<= )w (?=[^\W\d])|(?<=\d )W(?= [A-Z])")
+NO_UNIT = re.compile(
+    r"(?<![A-Za-z])mW\w*|万 ?kWh?|\b[wW]/(?!h\b)"
+    r"|(?:(?<= )w(?= [^\W\d])|(?<=\d )W(?= [A-Z]))(?! (?i:avg|average|mean|min|max|total)\b)"
+)
 PER_HOUR = re.compile(r"(?i)wh ?/ ?h\b")
 PER_UNIT = re.compile(
-    r"(?i)(?:[$€£¥¢円元]|\b(?:p|c|cts?|snt|[oöø]re|kr|dkk|nok|sek|chf|rp|pln|zł|czk|kč|k?g|k?g?co2e?))"
+    r"(?i)(?:[$€£¥¢円元]|\b(?:p|c|cts?|snt|[oöø]re|kr|eur|gbp|usd|dkk|nok|sek|chf|rp|pln|zł|czk|kč|k?g|k?g?co2e?))"
     r" ?(?:/|per) ?[km]wh"
 )
 MONTHS = {

@@ -10,6 +10,7 @@ from wordmeter.errors import InputError
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.cells import listed
 from wordmeter.reader.columns import Columns, find_columns
+from wordmeter.reader.numbers import refuse_marks
 from wordmeter.reader.options import WHOLE, ReadOptions, spoken
 from wordmeter.reader.read import read_frame, read_table
 from wordmeter.reader.report import Report
@@ -97,6 +98,8 @@ class Job:
             batch, report = self._from_table(frame, self.options) if self.columns else self._from_lists(frame)
             return [(batch.ids, batch)], report
         options = _settled(self.options, like)
+        numeric = [cells for cells in frame if cells.name in self.columns.values and cells.dtype.is_numeric()]
+        refuse_marks([cells.to_numpy() for cells in numeric], options.missing)
         read = partial(self._from_table, options=options, unit=like.file_unit, is_part=True)
         batches, report = read_days(frame, self.columns, options, read, self.trials)
         for fact in ("file_unit", "decimal"):
