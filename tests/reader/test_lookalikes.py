@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,11 @@ def assert_is_the_day(batch):
         ("time,Phase 1 W Avg", 2000),
         ("System size (kW): 5.2\nTotal consumption (MWh): 3.2\ntime,value", 1),
         ("Prices in EUR/MWh\nBuilding 7 (W wing)\ntime,value", 1),
+        ("time,Phase C / kWh", 1),
+        ("time,power w l1", 2000),
+        ("time,Meter 1 W Import", 2000),
+        ("Verbrauch in KW 3\ntime,value", 1),
+        ("Electricity use in W Sussex\nUsage report (W. Smith)\ntime,value", 1),
         ("Datum,Wert\n[TT.MM.JJJJ],[kW]", 2),
     ],
 )
@@ -63,6 +69,8 @@ def test_a_unit_is_told_from_the_words_around_it(read, header, factor):
         ("time,Amount,gCO2/kWh", "{t},{v},180"),
         ("Datum;Wert;Kennzeichen", "{t};{v};W"),
         ("time,kwh,Site temperature", "{t},{v},{t.hour}"),
+        ("time,Solar (kWh),irradiance", "{t},{v},{t.hour}"),
+        ("Zeit;Verbrauch;Anschlussleistung;Scheinleistung (kVA)", "{t};{v};11;2"),
         ("time,kwh,Meter state", "{t},{v},s{t.minute}"),
         ("date,time,AM/PM,kwh", "{t:%F,%I:%M,%p},{v}"),
         ("time,kwh,Shift", "{t},{v},{t:%p}"),
@@ -107,6 +115,9 @@ def wide(corner, name, date="2024-01-15", cell="{v}", factor=1):
         wide("date", "{end:%H%M}"),
         wide("date", "{share:.6f}"),
         wide("date", "kVArh_{n},kWh_{n}", cell="9,{v}"),
+        wide("date", "price_{n},h{n}", cell="9,{v}"),
+        wide("date", "{t:%R},q{n}", cell="{v},1"),
+        wide("date", "kWh_{n},q{n}", cell="{v},1"),
         wide("date", "{t:%R},{t:%R} flag", cell="{v},A"),
         wide("date", "Voltage {t:%R}"),
         wide("date", "h{n},q{n}", cell="{v},"),
@@ -276,7 +287,7 @@ def test_no_meter_is_lost_for_its_name(read):
     assert len(read([*day("State,time,load", "NSW,{t},{v}"), *day("", "VIC,{t},{v}")[1:]])[0]) == 2
 
 
-@pytest.mark.parametrize("above", ["# logger v1.2", "##########\n# my data\n##########", "PM2.5", "Sensor 2.1"])
+@pytest.mark.parametrize("above", ["# logger v1.2", "##########\n# my data\n##########", "PM2.5", "Room 1.02"])
 def test_a_remark_or_a_name_above_a_column_is_no_reading(read, above):
     assert_array_equal(read([above, "0.5", "0.25"])[0].values, [0.5, 0.25])
 
@@ -288,3 +299,29 @@ def test_a_length_in_hours_is_no_time_of_day(read):
 
 def test_between_commas_a_point_marks_decimals(read):
     assert_array_equal(read(["id,a,b,c", "x,100,120,99.125"])[0].values, [100, 120, 99.125])
+
+
+@pytest.mark.parametrize(("column", "names"), [("Wohneinheit", ["W1", "W2"]), ("Bereich", ["Lager", "Produktion"])])
+def test_flats_and_workshops_are_meters_and_no_units_or_exports(read, column, names):
+    rows = [row for name in names for row in day("", name + ",{t},{v}")[1:]]
+    assert list(read([f"{column},Zeit,kWh", *rows])[0].groups) == names
+
+
+def test_daily_readings_of_24_places_are_not_the_hours_of_one(read):
+    rows = [f"2024-01-{date},{letter}town,{date % 2}" for date in (15, 16) for letter in ascii_uppercase[:24]]
+    assert len(set(read(["date,city,kwh", *rows])[0].groups)) == 24
+
+
+def test_a_few_numbers_after_the_name_of_an_id_are_a_header(read):
+    assert list(read(["id,0,8,16", "a,0.1,0.2,0.3", "b,0.2,0.3,0.4"])[0].ids) == ["a", "b"]
+
+
+def test_json_columns_keyed_by_meter_are_not_taken_for_rows(read):
+    with pytest.raises(InputError):
+        read(pd.DataFrame(KWH.reshape(2, -1), ["north", "south"]).to_json())
+
+
+def test_a_json_body_may_give_dates_with_no_times(read):
+    body = {"series": [[1, 2]], "timestamps": [["2024-01-15", "2024-01-16"]]}
+    midnights = body | {"timestamps": [["2024-01-15T00:00", "2024-01-16T00:00"]]}
+    assert_array_equal(read(json.dumps(body))[0].times, read(json.dumps(midnights))[0].times)

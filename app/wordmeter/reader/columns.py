@@ -120,8 +120,8 @@ class _Finder:
             columns.layout, columns.times = "series", []
 
     def slots(self) -> dict[str, str] | None:
-        """Return the columns that are times of day. Temperatures or voltages count only where there is nothing else."""
-        names = [name for name in self.free() if not says(words.ABOUT_A_READING, name)]
+        """Return the columns that are times of day. Temperatures or prices count only where there is nothing else."""
+        names = [name for name in self.free() if not words.goes_with_readings(name)]
         return slot_columns(names) or (None if any(map(words.names_value, names)) else slot_columns(self.free()))
 
     def refuse_spare_slots(self) -> None:
@@ -132,8 +132,12 @@ class _Finder:
                 f"The header names {len(slots)} times of day, one short of a day, "
                 f"and {listed(spare)} is not a time. Name it as the others are, or remove it."
             )
-        rivals = [name for name in numbered_columns(spare) if not says(words.NOT_VALUE, name)]
-        if len(rivals := self.contents.holding("number", rivals)) >= len(slots):
+        rivals = [
+            name for name in numbered_columns(spare) if not (says(words.NOT_VALUE, name) or says(words.MONEY, name))
+        ]
+        says_what_it_is = CLOCK.search(slots[0]) or words.names_value(slots[0])
+        is_settled = says_what_it_is and not any(map(words.names_value, rivals))
+        if not is_settled and len(rivals := self.contents.holding("number", rivals)) >= len(slots):
             raise InputError(
                 f"The readings could be in {listed(slots[:2])} and so on, or in {listed(rivals[:2])} and so on. "
                 "Remove one of the two sets of columns."
@@ -213,7 +217,8 @@ class _Finder:
         unknown = [name for name in numeric if name not in named and not any(says(kind, name) for kind in others)]
         # Readings among many words are refused by row, and must not give way to some other column of numbers.
         names = [name for name in named if name in numeric] or list(filter(self.contents.hides_numbers, named))
-        if all(says(words.NOT_THE_LOAD, name) for name in names):
+        # A file that gives one column its unit would give the load one too.
+        if all(says(words.NOT_THE_LOAD, name) and not words.unit_in(name) for name in names):
             names += unknown
         names = [name for name in names if self.contents.kind(name) != "empty" or words.unit_in(name)] or names or named
         if not names:
@@ -234,7 +239,7 @@ class _Finder:
         if len(family) > max(1, len(numeric) / 2):
             return family
         names = [name for name in numeric if not says(words.LABEL, name)]
-        names = [name for name in names if not (says(words.ABOUT_A_READING, name) or says(words.MONEY, name))] or names
+        names = [name for name in names if not words.goes_with_readings(name)] or names
         parts = [name for name in names if not says(words.TOTAL, name)]
         if not names:
             raise InputError(

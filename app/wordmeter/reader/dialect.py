@@ -28,7 +28,7 @@ CLOCK = re.compile(r"\d\d?:\d\d")
 SHEET_ERROR = re.compile(r"#[A-Z¡¿/0]+[!?]")
 SPOILT = re.compile(r"\D*\d+[.,]\d[^.]*|\D?[.,]\d\S*|[-+]?\d+\S?\d*|err(?:or)?|[-+]?inf(?:inity)?", re.IGNORECASE)
 """A reading that is damaged, and so must not be taken for the name of a lone column."""
-NAME_WITH_A_NUMBER = re.compile(r"#|[A-Za-z]{2,}\d")
+NAME_WITH_A_NUMBER = re.compile(r"#|[A-Za-z]{2,}\d|[A-Z][a-z]+ ")
 OTHER_UNIT = re.compile(
     r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|units?|UTC|EUR|GBP|USD|[dmyhstj]{2,4}[-/.:].*", re.IGNORECASE
 )
@@ -212,8 +212,8 @@ def _names_slots(row: Row, below: Row) -> bool:
     steps = {later - earlier for earlier, later in pairwise(counts)}
     if len(counts) < len(numbers) or counts[0] > 1:
         return False
-    # Any two numbers are evenly spaced, so a few must count in ones.
-    is_even = steps == {1} or (len(steps) == 1 and len(counts) >= MIN_EVEN_NAMES)
+    # Any two numbers are evenly spaced, so a few must count in ones, or follow the name of an id.
+    is_even = steps == {1} or (len(steps) == 1 and (len(counts) >= MIN_EVEN_NAMES or says(ID, row[0])))
     if not (is_even or says(TIME, " ".join(row[:3]))):
         return False
     if len(numbers) == len(row):

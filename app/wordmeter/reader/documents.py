@@ -131,7 +131,9 @@ def _object(document: dict[str, Any], options: ReadOptions) -> Table | Batch:
 
 
 def _is_record(entry: dict[str, Any]) -> bool:
-    """Tell a row of named cells from a column by its row numbers or times, and from an envelope."""
+    """Tell a row with a time from a column, whether by row numbers, times or names, and from an envelope."""
+    if not any(map(_is_time, entry.values())):
+        return False
     return not any(name.isdigit() or _is_time(name) or isinstance(cell, list | dict) for name, cell in entry.items())
 
 

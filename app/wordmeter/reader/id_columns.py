@@ -58,9 +58,10 @@ def _could_name_meters(contents: Contents, name: str, with_times: pl.DataFrame, 
         return True
     if with_times[name].n_unique() == 1:
         return not contents.table.named or bool(contents.table.sample(name).str.contains(r"^[\w-]*\d[\w-]*$").all())
-    # Beside bare dates, 24 or 48 names are those of the hours, in a spelling that we do not know.
+    # Beside bare dates, 24 or 48 names with numbers are those of the hours, in a spelling that we do not know.
     dates = with_times.columns[1:]
-    if dates and with_times[name].n_unique() in PERIODS_PER_DAY and not any(map(contents.has_time_of_day, dates)):
+    may_be_hours = with_times[name].n_unique() in PERIODS_PER_DAY and tidy(with_times[name]).str.contains(r"\d").all()
+    if dates and may_be_hours and not any(map(contents.has_time_of_day, dates)):
         return False
     return with_times.n_unique() > MIN_METERS_PER_TIME * n_times
 

@@ -29,7 +29,8 @@ HIGH_LEVEL, SHORT_RISE = 100, 8
 TOWERING_LEVEL = 100_000
 # One odd meter among many is no reason to refuse a file.
 MIN_REGISTER_SHARE = 0.1
-UNIT_IN_TITLE = re.compile(r"(?:\b(?:in|en|em|i) |[(\[/] ?)[kKM]?W[hH]?\b")
+# `KW 3` is a German calendar week, and `W Sussex` or `W. Smith` a name.
+UNIT_IN_TITLE = re.compile(r"(?:\b(?:in|en|em|i) |[(\[/] ?)(?!KW ?\d|W\.? [A-Z\d])[kKM]?W[hH]?\b")
 OWN_NUMBER = re.compile(r"[:=]\s*\d")
 # Another encoding costs a Latin word an accent or two, but a Cyrillic or Japanese one all its letters.
 LOST_WORD = re.compile("\ufffd{3}")

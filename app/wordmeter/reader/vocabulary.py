@@ -38,7 +38,7 @@ DATE_PARTS = {
 VALUE = _any_of(
     "kwh wh mwh kw w mw watt* kilowatt* value* val reading* energ* consum* consommation usage use used load "
     "power demand volume quantity *verbrauch verbruik *wert waarde valeur valor valore import* export* "
-    "generat* produc* elec* gas solar pv net offtake injection delivered received puissance *leistung "
+    "generat* produc* elec* gas solar pv net offtake injection delivered received puissance leistung wirkleistung "
     "forbru[kg]* forbrukning* kulutus zuzycie spotreba"
 )
 NOT_THE_LOAD = _any_of("export* generat* produc* injection received gas solar pv")
@@ -59,12 +59,14 @@ CHANNEL = _any_of(
     r"*type* register channel direction flow unit units uom \w+\sstate status* quality flag* tariff rate method* "
     "metodo description note* comment* source zone timezone tz block"
 )
-UNIT_COLUMN = _any_of("unit units uom eenheid *einheit *enhet *enhed unite unidad* unita")
+UNIT_COLUMN = _any_of(
+    "unit units uom eenheid (?:ma(?:ß|ss)|mess|mengen)?einheit (?:matt|male)?enhe[td] unite unidad* unita"
+)
 IMPORT = _any_of(
     "import* offtake afname consum* consommation *bezug delivered levering soutirage prelievo prelevata pobor forbru*"
 )
 EXPORT = _any_of(
-    "export* inject* *einspeisung received teruglevering generat* produ[ck]* immissione immessa feed oddanie"
+    "export* inject* *einspeisung received teruglevering generat* produc* produksjon immissione immessa feed oddanie"
 )
 TOTAL = _any_of("total totals totaal totale sum summe gesamt")
 BOOKKEEPING = _any_of("revis* modif* creat* updat* insert* export* upload* receiv*")
@@ -92,11 +94,12 @@ UNITS: dict[Unit, re.Pattern[str]] = {
 # `mW` may be meant as milli or as mega, `万kW` is 10,000 of them, and a lone W may be "with", "in" or "West".
 NO_UNIT = re.compile(
     r"(?<![A-Za-z])mW\w*|万 ?kWh?|\b[wW]/(?!h\b)"
-    r"|(?:(?<= )w(?= [^\W\d])|(?<=\d )W(?= [A-Z]))(?! (?i:avg|average|mean|min|max|total)\b)"
+    r"|(?:(?<= )(?<![Pp]ower )w(?= [^\W\d])|(?<=\d )W(?= [A-Z]))"
+    r"(?! (?i:avg|average|mean|min|max|total|import|export)\b)"
 )
 PER_HOUR = re.compile(r"(?i)wh ?/ ?h\b")
 PER_UNIT = re.compile(
-    r"(?i)(?:[$€£¥¢円元]|\b(?:p|c|cts?|snt|[oöø]re|kr|eur|gbp|usd|dkk|nok|sek|chf|rp|pln|zł|czk|kč|k?g|k?g?co2e?))"
+    r"(?i)(?:[$€£¥¢円元]|\b(?:(?-i:p|c)|cts?|snt|[oöø]re|kr|eur|gbp|usd|dkk|nok|sek|chf|rp|pln|zł|czk|kč|k?g|k?g?co2e?))"
     r" ?(?:/|per) ?[km]wh"
 )
 MONTHS = {
@@ -133,6 +136,11 @@ def names_value(name: str) -> bool:
     if says(NOT_VALUE, name):
         return bool(unit_in(name)) and not says(MONEY, name)
     return says(VALUE, name) and not says(MONEY, name) and not re.search(r"\bid$", plain(name))
+
+
+def goes_with_readings(name: str) -> bool:
+    """Return whether a column holds what is noted or charged beside the readings."""
+    return says(ABOUT_A_READING, name) or says(MONEY, name)
 
 
 def offset_in(name: str) -> int | None:

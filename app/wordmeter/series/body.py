@@ -2,7 +2,7 @@
 
 import codecs
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import accumulate, chain
 from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -27,7 +27,9 @@ Integer = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 def _kind_of_stamps(rows: Any) -> str:
     first = rows[0][:1] if isinstance(rows, list) and rows and isinstance(rows[0], list) else []
     # pydantic would take a string of digits for a Unix time.
-    return "dates" if first and isinstance(first[0], str) and not first[0].replace(".", "").isdigit() else "numbers"
+    if not (first and isinstance(first[0], str)) or first[0].replace(".", "").isdigit():
+        return "numbers"
+    return "days" if len(first[0]) == len("2024-01-31") else "dates"
 
 
 class SeriesBody(Strict):
@@ -38,12 +40,14 @@ class SeriesBody(Strict):
     ids: Many[Text | Integer] | None = None
     timestamps: (
         Annotated[
-            Annotated[Many[Many[float]], Tag("numbers")] | Annotated[Many[Many[datetime]], Tag("dates")],
+            Annotated[Many[Many[float]], Tag("numbers")]
+            | Annotated[Many[Many[datetime]], Tag("dates")]
+            | Annotated[Many[Many[date]], Tag("days")],
             Discriminator(_kind_of_stamps),
         ]
         | None
     ) = None
-    """For each reading, the start of its interval: all numbers, or all ISO 8601 dates with times."""
+    """For each reading, the start of its interval: all numbers, all ISO 8601 dates with times, or all dates."""
     unit: Annotated[str, Field(max_length=20, pattern=r"^[^\x00]*$")] | None = None
     """The readings' unit, such as kWh. A model converts them to its own."""
     timezone: Text | None = None
@@ -93,7 +97,7 @@ def validated(raw: bytes | dict[str, Any], kind: type[Parsed]) -> Parsed:
         raise InputError(summarize(error.errors(include_input=False))) from None
 
 
-def _is_utc(stamp: float | datetime) -> bool:
+def _is_utc(stamp: float | date) -> bool:
     return isinstance(stamp, datetime) and stamp.utcoffset() == timedelta(0)
 
 
@@ -104,8 +108,10 @@ def _flat(rows: list[list[Any]]) -> tuple[Any, Any]:
 
 def _on_local_clock(rows: list[list[Any]], timezone: str | None) -> Any:
     stamps = list(chain.from_iterable(rows))
-    if not stamps or not isinstance(stamps[0], datetime):
+    if not stamps or not isinstance(stamps[0], date):
         return np.array(stamps, float)
+    if not isinstance(stamps[0], datetime):
+        return np.array(stamps, "datetime64[us]")
     zone = ZoneInfo(timezone) if timezone else None
     try:
         local = [(at.astimezone(zone) if zone else at).replace(tzinfo=None) if at.tzinfo else at for at in stamps]
