@@ -37,6 +37,8 @@ def assert_is_the_day(batch):
         ("time,кВт·год", 1),
         ("time,Verbrauch/kWh", 1),
         ("time,kWh/h", 2),
+        ("time,kW (hr avg)", 2),
+        ("PV system (kW),5.2 kWp\ntime,value", 1),
         ("time,Mains (kWatts)", 2),
         ("time,Wirkleistung", 2),
         ("time,Usage w/ solar", 1),

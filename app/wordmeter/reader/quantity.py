@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
+from string import ascii_letters
 
 import numpy as np
 
@@ -80,7 +81,8 @@ def _units_around(preamble: list[str]) -> set[Unit]:
 def _titles_readings(cell: str, following: str) -> bool:
     """Tell `Load in kW` from a place, and from a fact with its own number, such as the contract's power or a total."""
     rest, n_units = UNIT_IN_TITLE.subn(" ", cell)
-    is_fact = OWN_NUMBER.search(cell) or NUMBER.fullmatch(following) or words.says(words.RATING, cell)
+    number = following.rstrip(ascii_letters + " ")
+    is_fact = OWN_NUMBER.search(cell) or NUMBER.fullmatch(number) or words.says(words.RATING, cell)
     kinds = (words.VALUE, words.POWER, words.PROFILE, words.TIME)
     return bool(n_units) and not is_fact and any(words.says(kind, rest) for kind in kinds)
 

@@ -97,7 +97,8 @@ NO_UNIT = re.compile(
     r"|(?:(?<= )(?<![Pp]ower )w(?= [^\W\d])|(?<=\d )W(?= [A-Z]))"
     r"(?! (?i:avg|average|mean|min|max|total|import|export)\b)"
 )
-PER_HOUR = re.compile(r"(?i)wh ?/ ?h\b")
+# `kWh/h` and `kW (hr avg)` are powers.
+PER_HOUR = re.compile(r"(?i)wh ?/ ?h\b|w ?[(\[]h(?:r|our)?\b")
 PER_UNIT = re.compile(
     r"(?i)(?:[$€£¥¢円元]|\b(?:(?-i:p|c)|cts?|snt|[oöø]re|kr|eur|gbp|usd|dkk|nok|sek|chf|rp|pln|zł|czk|kč|k?g|k?g?co2e?))"
     r" ?(?:/|per) ?[km]wh"
