@@ -14,6 +14,7 @@ import time
 import timeit
 from pathlib import Path
 
+import numba
 import numpy as np
 
 from benchmarks.corpus import days
@@ -27,6 +28,7 @@ STAGES = ("learn_features", "learn_ridge", "learn_autoencoders", "learn_forest",
 
 
 def predict(folder, python):
+    numba.config.NUMBA_NUM_THREADS = 1
     print("| Set | Length | MiniRocket | Default | Fast | One series, default / fast |\n" + "|---" * 6 + "|")
     for name in SETS:
         X_train, y_train, X_test, _ = official_split(folder, name)
