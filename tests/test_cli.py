@@ -67,6 +67,12 @@ def test_ids_that_a_spreadsheet_would_run_stay_text(tmp_path):
     assert [row["id"] for row in csv.DictReader(result.stdout.splitlines())] == ["'=1+1", "'+x", "'@SUM(A1)", "plain"]
 
 
+def test_csv_is_utf_8_whatever_the_locale(tmp_path):
+    (file := tmp_path / "readings.csv").write_bytes("id,t0,t1\nZoë,1,2\n".encode())
+    result = CliRunner(charset="ascii").invoke(main, ["sax", str(file), "--word-size", "2"])
+    assert result.stdout_bytes.decode() == "id,word\nZoë,bg\n"
+
+
 def test_importing_the_package_and_its_command_loads_nothing_heavy():
     script = "import sys, wordmeter.cli; print(sorted({'torch', 'matplotlib', 'numba', 'pydantic'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"

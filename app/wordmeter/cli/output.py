@@ -1,10 +1,9 @@
 """What commands print. Results go to standard output, and remarks to standard error."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO, cast
 
 import click
 
@@ -41,8 +40,9 @@ def print_csv(n_series: int, ids: Any, columns: Mapping[str, Any]) -> None:
     """Print a row for each series, after its id or else its number."""
     from wordmeter.output.spreadsheet import write_csv
 
-    write_csv(sys.stdout, {"id": range(n_series) if ids is None else ids, **columns})
-    sys.stdout.flush()
+    with click.open_file("-", "w", encoding="utf-8") as stream:
+        write_csv(cast("TextIO", stream), {"id": range(n_series) if ids is None else ids, **columns})
+        stream.flush()
 
 
 def write_file(content: bytes, output: str | None, default: str, as_json: bool) -> None:
