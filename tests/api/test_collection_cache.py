@@ -4,6 +4,7 @@ import weakref
 
 import pytest
 
+from tests.collecting import collect
 from wordmeter import SAX
 from wordmeter.api import collection_cache
 from wordmeter.api.service import Service
@@ -11,7 +12,6 @@ from wordmeter.model_file import dump_model
 from wordmeter.store import Store
 from wordmeter.store.erasure import erase
 from wordmeter.synthetic import household_days
-from wordmeter_worker.attempt import attempt
 
 DAYS = household_days(n_homes=4, n_days=5)
 
@@ -25,16 +25,9 @@ def store(new_site):
         yield store
 
 
-def collect(store, days, **request):
-    request = (request or {"pinned": "m", "readings": True}) | {"dataset": store.datasets.create(days).id}
-    job = store.jobs.submit("collect", request)
-    attempt(store, store.jobs.claim(job.id), lambda done: None)
-    return store.jobs.get(job.id).result["collection"]
-
-
 def test_after_an_addition_only_the_new_parts_are_read(store):
     async def ask_add_and_ask():
-        cache, id = Service(store).collections, collect(store, DAYS[:12])
+        cache, id = Service(store).collections, collect(store, DAYS[:12])["collection"]
         await cache.get(id)
         (first,) = store.collections.files(id)
         collect(store, DAYS[12:], collection=id)
@@ -49,7 +42,7 @@ def test_what_another_process_removes_leaves_memory_unasked(store, monkeypatch, 
     monkeypatch.setattr(collection_cache, "CHECK_SECONDS", 0.01)
 
     async def hold_and_remove():
-        cache, id = Service(store).collections, collect(store, DAYS)
+        cache, id = Service(store).collections, collect(store, DAYS)["collection"]
         held = weakref.ref(await cache.get(id))
         await asyncio.sleep(0.05)
         assert held()

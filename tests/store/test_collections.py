@@ -3,13 +3,12 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+from tests.collecting import collect
 from wordmeter import SAX
 from wordmeter.model_file import dump_model
 from wordmeter.store import Store, collections
 from wordmeter.store.erasure import erase
 from wordmeter.synthetic import household_days
-from wordmeter_worker.attempt import attempt
-from wordmeter_worker.collect import ENCODED
 
 DAYS = household_days(n_homes=4, n_days=5)
 
@@ -21,15 +20,6 @@ def store(site, monkeypatch):
     store.database.migrate()
     store.registry.register("m", model, dump_model(model))
     return store
-
-
-def collect(store, batch, meanwhile=None, **request):
-    """Run a job, and do something else once it has read and encoded its data set."""
-    request = (request or {"pinned": "m", "readings": True}) | {"dataset": store.datasets.create(batch).id}
-    job, pending = store.jobs.submit("collect", request), [meanwhile] if meanwhile else []
-    attempt(store, store.jobs.claim(job.id), lambda done: done == ENCODED and pending and pending.pop()())
-    assert not pending
-    return store.jobs.get(job.id).result
 
 
 def ids(store, collection):

@@ -318,7 +318,7 @@ class Collection:
 
 
 def _hashes(ids: pl.Series) -> NDArray[np.uint32]:
-    """Return numbers that are equal where ids are, and ten times as quick to search."""
+    """Return numbers that are equal where ids are, and quicker to search."""
     return ids.hash().to_numpy().astype(np.uint32)
 
 

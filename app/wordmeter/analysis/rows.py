@@ -11,7 +11,7 @@ from wordmeter.errors import ConflictError, InputError
 from wordmeter.kernels import Symbols, Table
 from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import SECONDS_PER_DAY, as_batch
-from wordmeter.series.ids import DATE_IN_ID, ONLY_METER
+from wordmeter.series.ids import DATE_IN_ID, ONLY_METER, index_names_rows
 from wordmeter.words.columns import symbols_of, word_column
 from wordmeter.words.letters import GAP
 from wordmeter.words.model import WordModel
@@ -38,8 +38,7 @@ def make_rows(model: WordModel, X: SeriesLike) -> pl.DataFrame:
 def _named(X: Any) -> Batch:
     """Return series with a pandas index as their ids, or as their meters if its names repeat."""
     batch = as_batch(X)
-    # An index of whole numbers with no name only counts the rows.
-    if not hasattr(X, "iloc") or (X.index.dtype.kind == "i" and not X.index.name):
+    if not (hasattr(X, "iloc") and index_names_rows(X)):
         return batch
     if X.index.is_unique:
         return Batch.of(batch, ids=[_id_of(key if isinstance(key, tuple) else (key,)) for key in X.index])

@@ -14,11 +14,11 @@ from wordmeter.kernels import Floats, Ints, Symbols, Table, frozen, inlined, ker
 
 # A search reads the fine words of this share of the series, and of at least this many. So a small set is read whole.
 SHARE, FEWEST_SERIES, SERIES_PER_NEIGHBOUR = 0.03, 50_000, 500
-# Reading a series by itself takes as long as reading this many fine words in a block.
+# Reading a series by itself takes about as long as reading this many fine words in a block.
 ROW_COST = 8
 # Single precision is off by less than this share in the distance to a fine word.
 ROUNDING = 1e-3
-# Series that come after the blocks were cut are read one by one. Up to this share, that adds a third to a search.
+# Series that come after the blocks were cut are read one by one. Up to this share, the blocks still take most time.
 LATE_SHARE = 0.005
 
 Mask = NDArray[np.bool_]

@@ -113,8 +113,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
 
     def predict(self, X: SeriesLike) -> NDArray[Any]:
         """Return the likeliest label of each series."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        return np.asarray(self.answer(self.accept(X))["labels"])
 
     def predict_proba(self, X: SeriesLike) -> Floats:
         """Return a row of probabilities for each series, in the order of `classes_`."""

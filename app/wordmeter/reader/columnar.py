@@ -17,6 +17,7 @@ from wordmeter.reader.table import CHUNK_ROWS, NO_ROWS, Table, chunk_rows, disti
 from wordmeter.reader.vocabulary import ID, VALUE, says
 from wordmeter.series.arrow import from_table, is_list
 from wordmeter.series.batch import Batch
+from wordmeter.series.ids import index_names_rows
 
 ARROW_FILE, ARROW_STREAM, PARQUET = b"ARROW1", b"\xff\xff\xff\xff", b"PAR1"
 # These formats are read out of order, so a gzipped one is unpacked into memory.
@@ -68,8 +69,7 @@ def open_frame(frame: Any, options: ReadOptions) -> Table | Batch:
 def _from_pandas(frame: Any) -> pa.Table:
     if not frame.columns.is_unique:
         raise InputError(SAME_NAME)
-    # An index of whole numbers with no name only counts the rows.
-    has_index = any(frame.index.names) or frame.index.dtype.kind != "i"
+    has_index = index_names_rows(frame)
     try:
         return pa.Table.from_pandas(frame, preserve_index=has_index)
     except (pa.ArrowInvalid, pa.ArrowTypeError):

@@ -98,8 +98,10 @@ class Numbers:
 
 def refuse_marks(columns: Sequence[Floats], missing: Sequence[str]) -> None:
     """Refuse values among which one such as -9999 lies far below all others, unless the user has named the marks."""
+    if missing:
+        return
     lowest = min((np.fmin.reduce(values, initial=0) for values in columns), default=0)
-    is_suspect = not missing and MARK_OF_A_GAP.fullmatch(mark := f"{lowest:.7g}")
+    is_suspect = MARK_OF_A_GAP.fullmatch(mark := f"{lowest:.7g}")
     if is_suspect and all((values[values < lowest / NEAR_A_MARK] == lowest).all() for values in columns):
         raise InputError(
             f"The value {mark} lies far below all others. If it means that there is no reading, "

@@ -52,12 +52,13 @@ class Quantity:
 
 def named_unit(cells: set[Unit], names: list[str], preamble: list[str], options: ReadOptions) -> Unit | None:
     """Return the unit from the options, else from the cells and the value columns' names, else from the lines above."""
-    for units in (cells, _units(names)):
+    in_names = _units(names)
+    for units in (cells, in_names):
         if len(units) > 1:
             raise InputError(f"The values are in several units: {listed(sorted(units))}. Send one at a time.")
     if options.unit:
         return options.unit
-    if units := cells | _units(names) or _units_around(preamble):
+    if units := cells | in_names or _units_around(preamble):
         if len(units) > 1:
             raise InputError(f"The file names several units: {listed(sorted(units))}. Choose with `unit`.")
         return units.pop()

@@ -1,5 +1,7 @@
 """What a series' id says. The reader names a meter's day `<meter>/<date>`."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,6 +9,11 @@ import pyarrow.compute as pc
 ONLY_METER = "meter"
 """The name of the meter in a file with no id column."""
 DATE_IN_ID = r"/(\d{4}-\d\d-\d\d)(?:[T ][\d:.]+)?$"
+
+
+def index_names_rows(frame: Any) -> bool:
+    """Whether a pandas index says what its rows are. One of whole numbers with no name only counts them."""
+    return bool(any(frame.index.names) or frame.index.dtype.kind != "i")
 
 
 def without_meter(table: pa.Table, meter: str) -> pa.Table:

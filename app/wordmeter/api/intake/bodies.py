@@ -1,4 +1,4 @@
-"""The JSON bodies that carry series. These models hold every rule, and supply the schema."""
+"""Each route's JSON body: the series of `series.body`, with the route's own options. They supply the schema."""
 
 from typing import Annotated, Literal, TypeVar
 
