@@ -88,6 +88,8 @@ def fleet_steps(case, client, command):
     yield "segments", PYTHON, fleet.segments
     yield "segments", HTTP, lambda: client.segments(stored)
     yield "segments", COMMAND, command("segments", stored, "--of", "meters")
+    yield "plot 50 segments", HTTP, lambda: client.plot_segments(stored, n=50)
+    yield "plot 24 atypical days", HTTP, lambda: client.plot_atypical(stored, limit=24)
     yield "export", HTTP, lambda: client.export_words(stored)
     yield "export", COMMAND, command("words", stored, "--counts")
 

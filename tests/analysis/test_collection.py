@@ -234,3 +234,13 @@ def test_pictures_show_ids_as_text(model):
     for figure in (plots.plot_segments(odd, odd.segments(5)), plots.plot_atypical(odd, odd.atypical(2))):
         assert ElementTree.fromstring(plots.render(figure, "svg")).tag.endswith("svg")
     assert figure.axes[0].get_title("left").startswith("$<synthetic")
+
+
+@pytest.mark.parametrize("scale", [-1e-3, 1e3, 1e5])
+def test_pictures_have_room_for_their_labels_at_any_size_of_reading(scale):
+    scaled = replace(DAYS, values=DAYS.values * scale)
+    fleet = Collection.of(SAX(4, 4).fit(scaled), scaled)
+    for figure in (plots.plot_segments(fleet, fleet.segments(3)), plots.plot_atypical(fleet, fleet.atypical(5))):
+        boxes = [part.get_tightbbox() for part in (*figure.axes, *figure.legends, *figure.texts)]
+        assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)

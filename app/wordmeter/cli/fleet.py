@@ -9,6 +9,7 @@ import click
 from wordmeter.cli.jobs import dataset_id, follow, wait_option
 from wordmeter.cli.options import FILE, ReadsFiles, file_of, json_option, with_client
 from wordmeter.cli.output import print_json, print_table
+from wordmeter.output.text import rounded
 
 if TYPE_CHECKING:
     from wordmeter.client import Client
@@ -146,14 +147,17 @@ def atypical(client: "Client", collection: str, limit: int, plot: str | None, as
     _print_scored(days, as_json)
 
 
+def _why(span: str, observed: float, expected: float, against: str, **_: object) -> str:
+    return f"{span}: {rounded(observed, expected)}, where {rounded(expected, observed)} is usual for the {against}"
+
+
 def _print_scored(days: "list[ScoredDay]", as_json: bool) -> None:
     if as_json:
         print_json(days)
     else:
-        reason = "{span}: {observed:.3g}, where {expected:.3g} is usual for the {against}"
         print_table(
             {"id": day.id, "date": day.date, "word": day.word, "score": day.score and f"{day.score:.1f}"}
-            | {"why": reason.format_map(day.reasons[0]) if day.reasons else None}
+            | {"why": _why(**day.reasons[0]) if day.reasons else None}
             for day in days
         )
 
@@ -183,7 +187,7 @@ def segments(
         print_table(
             {"segment": own.segment, options["of"]: own.size, "share": f"{own.share:.1%}"}
             | {
-                "mean total": own.total and f"{own.total:.3g}",
+                "mean total": own.total and rounded(own.total),
                 "typical words": [word["word"] for word in own.words[:3]],
             }
             for own in found

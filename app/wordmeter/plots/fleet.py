@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from textwrap import shorten
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,12 +16,15 @@ from wordmeter.analysis.atypical import Reason
 from wordmeter.analysis.collection import Collection
 from wordmeter.analysis.segments import Segment
 from wordmeter.errors import InputError
-from wordmeter.output.text import printable
-from wordmeter.plots.canvas import ACCENT, FAINT, INK, SHADE, new_figure
+from wordmeter.output.text import printable, rounded
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, SHADE, WIDTH, new_figure
 from wordmeter.plots.fonts import as_written
 from wordmeter.series.batch import SECONDS_PER_DAY
 
-PANEL_HEIGHT, TITLE_HEIGHT = 2.6, 1.3
+# In inches. Panels have fixed places, since measuring every label for a layout takes longer than drawing them all.
+PANEL_HEIGHT, GAP_ACROSS, GAP_DOWN = 1.85, 0.7, 0.85
+LEFT, RIGHT, TOP, BOTTOM = 0.85, 0.3, 1.25, 0.7
+NOTE_LETTERS = 48
 BAND_ALPHA, BLAME_ALPHA = 0.35, 0.13
 
 
@@ -33,13 +37,11 @@ def plot_segments(collection: Collection, segments: Sequence[Segment]) -> Figure
     each = "a day" if timeline.end + timeline.step - timeline.start == SECONDS_PER_DAY else "a series"
     for axes, own in zip(panels, segments, strict=True):
         _profile(axes, collection, own.profile, own.low, own.high)
-        total = "" if own.total is None else f", {own.total:,.3g} {collection.unit} {each}"
+        total = "" if own.total is None else f"{rounded(own.total)} {collection.unit} {each}. "
         words = ", ".join(typical.word[:12] for typical in own.words[:3])
-        _title(
-            axes,
-            f"{own.segment}: {own.size:,} {members[: -1 if own.size == 1 else None]} ({own.share:.0%}){total}",
-            f"Typical words: {words}",
-        )
+        size = f"{own.size:,} {members[: -1 if own.size == 1 else None]}"
+        note = shorten(f"{total}Words: {words}", NOTE_LETTERS, placeholder=" …")
+        _title(axes, f"{own.segment}: {size} ({own.share:.0%})", note)
     _legend(figure, "Mean", "Four fifths of the readings")
     return figure
 
@@ -48,7 +50,12 @@ def plot_atypical(collection: Collection, days: Sequence[ScoredDay]) -> Figure:
     """Draw each of `collection.atypical()` over what is usual for its meter."""
     if not days:
         raise InputError("No day has a score, so there is nothing to draw.")
-    figure, panels = _panels(collection, len(days), "The most atypical days", "A score of 1 is an ordinary day.")
+    figure, panels = _panels(
+        collection,
+        len(days),
+        "The most atypical days",
+        "A score of 1 is an ordinary day. Under it are the hours most responsible, with their mean reading.",
+    )
     for axes, day in zip(panels, days, strict=True):
         readings, usual = collection.in_context(day)
         _profile(axes, collection, *usual)
@@ -65,18 +72,20 @@ def plot_atypical(collection: Collection, days: Sequence[ScoredDay]) -> Figure:
 
 
 def _why(reason: Reason) -> str:
-    # Rounded alike, a reading of next to nothing shows as 0, and not as 4.17e-05.
-    digits = 2 - math.floor(math.log10(max(abs(reason.observed), abs(reason.expected)) or 1))
-    observed, expected = round(reason.observed, digits), round(reason.expected, digits)
-    return f"{reason.span}: mean {observed:g}, {reason.against}'s usual {expected:g}"
+    observed, expected = rounded(reason.observed, reason.expected), rounded(reason.expected, reason.observed)
+    return f"{reason.span}: {observed}, {reason.against}'s usual {expected}"
 
 
 def _panels(collection: Collection, count: int, title: str, subtitle: str) -> tuple[Figure, list[Axes]]:
     n_columns = count if count < 4 else 2 if count == 4 else 3
     n_rows, timeline = math.ceil(count / n_columns), collection.model.timeline_
-    figure = new_figure(title, subtitle, TITLE_HEIGHT + PANEL_HEIGHT * n_rows)
-    figure.get_layout_engine().set(hspace=0.08)  # type: ignore[union-attr, call-arg]
-    panels = [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(count)]
+    height = TOP + n_rows * (PANEL_HEIGHT + GAP_DOWN) - GAP_DOWN + BOTTOM
+    width = (WIDTH - LEFT - RIGHT + GAP_ACROSS) / n_columns - GAP_ACROSS
+    figure = new_figure(title, subtitle, height)
+    figure.set_layout_engine(None)
+    grid = figure.add_gridspec(n_rows, n_columns, wspace=GAP_ACROSS / width, hspace=GAP_DOWN / PANEL_HEIGHT)
+    grid.update(left=LEFT / WIDTH, right=1 - RIGHT / WIDTH, top=1 - TOP / height, bottom=BOTTOM / height)
+    panels = [figure.add_subplot(grid[place]) for place in range(count)]
     start, end = timeline.start, timeline.end + timeline.step
     for axes in panels:
         axes.set_xlim(start, end)
@@ -84,6 +93,9 @@ def _panels(collection: Collection, count: int, title: str, subtitle: str) -> tu
         if timeline.clock == "date":
             axes.set_xticks(ticks, map(timeline.label, ticks))
         axes.tick_params(labelsize=8)
+        axes.locator_params("y", nbins=4)
+        axes.ticklabel_format(axis="y", scilimits=(-3, 5))
+        axes.yaxis.get_offset_text().set(x=-0.03, ha="right", size=8)
         axes.spines[["top", "right"]].set_visible(False)
     unit = printable(collection.unit or "Value")
     for axes in panels[::n_columns]:
@@ -104,10 +116,10 @@ def _profile(axes: Axes, collection: Collection, *curves: object) -> None:
 
 
 def _title(axes: Axes, title: str, note: str) -> None:
-    axes.set_title(printable(title), loc="left", size=10, weight="bold", color=INK, pad=17, **as_written(title))
+    axes.set_title(printable(title), loc="left", size=10, weight="bold", color=INK, y=1, pad=17, **as_written(title))
     axes.text(0, 1.03, printable(note), transform=axes.transAxes, size=8.5, color=FAINT, **as_written(note))
 
 
 def _legend(figure: Figure, mean: str, band: str, *more: Line2D | Patch) -> None:
     keys = [Line2D([], [], color=INK, label=mean), Patch(color=SHADE, alpha=BAND_ALPHA, linewidth=0, label=band), *more]
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    figure.legend(handles=keys, loc="lower center", ncols=len(keys), frameon=False)

@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from wordmeter.errors import InputError, NotFoundError
+from wordmeter.output.text import rounded
 from wordmeter.plots.canvas import ACCENT, FAINT, INK, SHADE, ValueScale, new_figure, time_axis
 from wordmeter.series import SeriesLike
 from wordmeter.words.letters import GAP, to_words
@@ -121,7 +122,7 @@ def plot_model(model: WordModel) -> Figure:
             bottom = top - letter.share
             cells.append([(span[0], bottom), (span[1], bottom), (span[1], top), (span[0], top)])
             if width > LETTER_WIDTH and letter.share > LINE_HEIGHT:
-                text = f"{letter.letter}  {letter.mean:.3g}" if width > NOTE_WIDTH else letter.letter
+                text = f"{letter.letter}  {rounded(letter.mean)}" if width > NOTE_WIDTH else letter.letter
                 ink = "white" if norm(letter.mean) > 0.65 else INK
                 axes.text(
                     sum(span) / 2, top - letter.share / 2, text, ha="center", va="center_baseline", size=8, color=ink
