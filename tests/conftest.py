@@ -3,12 +3,19 @@ from contextlib import closing
 from uuid import uuid4
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from tests.servers import Postgres, Redis, Site
 
-# The first example of a kernel may compile it, so no example has a deadline.
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+# The first example of a kernel may compile it, and the machine may be busy, so nothing has a time limit.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 BACKENDS = ["embedded", "production"]

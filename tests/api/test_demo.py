@@ -10,7 +10,7 @@ import pytest
 
 from tests.browser import Explorer, offline_page
 from tests.manual import run_page
-from tests.servers import eventually
+from tests.servers import PATIENCE, eventually
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +101,7 @@ def test_the_clients_page_runs_as_it_stands(demo, tmp_path):
 def test_schemathesis_finds_no_crash_and_no_breach_of_the_schema(demo, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = ["--checks", checks, "--max-examples", "5", "--seed", "1", "--phases", "coverage,fuzzing"]
+    options += ["--request-timeout", str(PATIENCE), "--suppress-health-check", "too_slow"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{demo.base_url.join('openapi.json')}", *options]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-5000:]
