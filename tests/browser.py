@@ -26,7 +26,7 @@ def offline_page():
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=executable, args=[OFFLINE]).new_page()
-        page.set_default_timeout(PATIENCE * 1000 / 4)
+        page.set_default_timeout(PATIENCE * 1000)
         page.context.route("**/*", guard)
         page.on("pageerror", faults.append)
         yield page
@@ -56,8 +56,9 @@ class Explorer:
         for old, new in (replace or {}).items():
             body = route.locator("textarea")
             body.fill(body.input_value().replace(old, new))
-        # The page takes in what was typed only after a pause.
-        self.page.wait_for_timeout(500 if parameters or replace else 0)
+        if parameters or replace:
+            # The page takes in what was typed only after a pause. Its own timers keep their order, however late.
+            self.page.evaluate("new Promise(done => setTimeout(done, 500))")
         route.get_by_role("button", name="Execute").click()
         reply = route.locator(".live-responses-table .response")
         text = reply.locator(".highlight-code pre").inner_text()

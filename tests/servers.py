@@ -18,6 +18,7 @@ import psycopg
 import pytest
 import redis
 
+from wordmeter.client.transport import KEEP_ALIVE_SECONDS
 from wordmeter.settings import Settings
 
 # Long enough for a process that has to compile every kernel on a busy machine.
@@ -125,7 +126,8 @@ class Site:
     def serve(self, *arguments, **changes):
         port = free_port()
         process = self.spawn("serve", "--port", port, *arguments, **changes)
-        api = Api(base_url=f"http://127.0.0.1:{port}", timeout=PATIENCE, trust_env=False)
+        limits = httpx.Limits(keepalive_expiry=KEEP_ALIVE_SECONDS)
+        api = Api(base_url=f"http://127.0.0.1:{port}", timeout=PATIENCE, limits=limits, trust_env=False)
         api.process, api.site = process, self
         self.clients.append(api)
         eventually(lambda: process.poll() is not None or api.get("/health/ready").is_success)

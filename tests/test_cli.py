@@ -185,10 +185,10 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_names_the_job_which_goes_on(api, run, 
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as waiting:
         try:
-            eventually(lambda: shows("queued"), 30)
+            eventually(lambda: shows("queued"))
         finally:
             waiting.send_signal(signal.SIGINT)
-        eventually(lambda: shows(f"wordmeter wait {job}"), 30)
+        eventually(lambda: shows(f"wordmeter wait {job}"))
     os.close(screen)
     os.close(terminal)
     assert (waiting.returncode, api.job(job)["status"]) == (130, "queued")

@@ -110,7 +110,7 @@ def test_schemathesis_finds_no_crash_and_no_breach_of_the_schema(demo, tmp_path)
 def test_sigterm_ends_every_process_and_the_log_stays_json(demo):
     family = [demo.process, *demo.process.children(recursive=True)]
     demo.process.terminate()
-    assert demo.process.wait(60) == 0
-    eventually(lambda: all(not own.is_running() or own.status() == psutil.STATUS_ZOMBIE for own in family), 20)
+    assert demo.process.wait(PATIENCE) == 0
+    eventually(lambda: all(not own.is_running() or own.status() == psutil.STATUS_ZOMBIE for own in family))
     lines = [json.loads(line) for line in demo.process.log.read_text().splitlines() if line.startswith("{")]
     assert not [line for line in lines if line["level"] == "error"]

@@ -8,6 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.servers import eventually, refusal
+from wordmeter.api.gate import IDLE_SECONDS
 
 ONE = {"series": [[1, 2, 3, 4, 5, 6, 7, 8]]}
 LIMITS = {
@@ -125,10 +126,10 @@ def test_overload_sheds_large_requests_and_keeps_serving_small_ones(limited):
             stack.enter_context(socket.create_connection(("127.0.0.1", limited.base_url.port))).sendall(head)
             return limited.post("/v1/sax", json=large).headers.get("retry-after")
 
-        assert eventually(stall_one_more_and_try, 10)
+        assert eventually(stall_one_more_and_try, IDLE_SECONDS / 2)
         assert limited.post("/v1/sax", json=ONE).is_success
         assert limited.get("/health/ready").is_success
-    assert eventually(lambda: limited.post("/v1/sax", json=large).is_success, 10)
+    assert eventually(lambda: limited.post("/v1/sax", json=large).is_success, IDLE_SECONDS / 2)
 
 
 def test_the_log_is_json_with_the_replys_request_id(limited):
@@ -150,7 +151,7 @@ def test_metrics_add_up_across_processes(new_site):
                 (one.name, *sorted(one.labels.values())): one.value for family in families for one in family.samples
             }
 
-        eventually(lambda: samples()["wordmeter_series_total", "/v1/sax"] == 60, 10)
+        eventually(lambda: samples()["wordmeter_series_total", "/v1/sax"] == 60)
         assert samples()["wordmeter_requests_total", "/v1/sax", "200", "POST"] == 30
         assert samples()["wordmeter_queue_depth", "cpu"] == 1
         assert samples()["wordmeter_queue_age_seconds", "cpu"] > 0

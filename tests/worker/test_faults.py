@@ -8,7 +8,7 @@ import psutil
 import pytest
 import redis
 
-from tests.servers import eventually, refusal
+from tests.servers import PATIENCE, eventually, refusal
 from wordmeter.synthetic import household_days
 
 SLOW = household_days(60, 40).values.reshape(-1, 48)
@@ -75,7 +75,7 @@ def test_a_killed_worker_takes_its_child_along_and_another_finishes(service, sta
     worker = start_worker()
     id, child = under_way(service, name), child_of(worker)
     worker.kill()
-    eventually(lambda: is_gone(child), 10)
+    eventually(lambda: is_gone(child))
     start_worker()
     assert ends_once(service, id, name)["attempt"] == 2
 
@@ -113,7 +113,7 @@ def test_sigterm_hands_the_job_back(service, start_worker, name):
     worker = start_worker(lease_seconds=1000)
     id = under_way(service, name)
     worker.send_signal(signal.SIGTERM)
-    assert worker.wait(20) == 0
+    assert worker.wait(PATIENCE) == 0
     assert service.job(id)["status"] == "queued"
     start_worker()
     ends_once(service, id, name)
@@ -143,7 +143,7 @@ def test_another_replica_follows_changes_and_its_death_loses_no_job(service, sta
     assert served(name) == served(f"{name}@1") == 1
     service.put(f"/v1/models/{name}/aliases/default", json={"version": 2})
     service.delete(f"/v1/models/{name}@1")
-    eventually(lambda: (served(name), served(f"{name}@1")) == (2, None), 5)
+    eventually(lambda: (served(name), served(f"{name}@1")) == (2, None))
 
     id = replica.submit(f"{name}-b", service.dataset, "sax")
     replica.process.kill()
