@@ -179,15 +179,18 @@ def _encode_by_scores(
         start, end = position_span(offsets, edges, row, position)
         out[row, position] = GAP
         if end - start <= depth:
-            for interval in range(n_intervals):
-                next_rows[interval] = depth + np.uint64(1) + interval
+            # In a loop of their own, the look-ups need not wait for each other.
             n = np.uint64(0)
             for point in range(start, end):
                 if values[point] == values[point]:
-                    found = _interval_of(tables, values[point])
-                    picks[n] = next_rows[found]
-                    next_rows[found] += n_intervals
+                    picks[n] = _interval_of(tables, values[point])
                     n += np.uint64(1)
+            for interval in range(n_intervals):
+                next_rows[interval] = depth + np.uint64(1) + interval
+            for at in range(n):
+                found = picks[at]
+                picks[at] = next_rows[found]
+                next_rows[found] += n_intervals
             picks[n] = n
             best, second = best_two(tables.scores, picks[: n + np.uint64(1)])
             # Each of the n + 1 terms of both scores is off by at most half a step.
