@@ -200,6 +200,7 @@ COLUMN = pd.Series([NAN, 0.5, NAN, 0.25, 1.5], name="kwh")
         COLUMN.to_csv(index=False, header=False, na_rep="#N/A"),
         COLUMN.to_csv(header=False, na_rep="NaN"),
         COLUMN.to_csv(index=False) + "\n\n",
+        COLUMN.to_csv() + "\r\n\r\n",
         'My home\n""\n' + COLUMN.to_csv(index=False, header=False, na_rep="NaN"),
         COLUMN.to_csv(index=False).replace("\n", "\n\n"),
         COLUMN.to_csv(index=False, sep=";", decimal=","),
@@ -225,6 +226,8 @@ def test_an_index_with_no_header_is_no_reading(read):
     [
         ([",0.5,0.3", "0.1,0.2,0.4", "0.3,0.2,0.1"], [NAN, 0.5, 0.3, 0.1, 0.2, 0.4, 0.3, 0.2, 0.1]),
         (["a,b,c", ",0,1", "4,5,6", "7,8,9"], [NAN, 0, 1, 4, 5, 6, 7, 8, 9]),
+        (["NaN,0.5,0.3", "0,1,2", "0.3,0.2,0.1"], [NAN, 0.5, 0.3, 0, 1, 2, 0.3, 0.2, 0.1]),
+        (["-,0.5"], [NAN, 0.5]),
         ([",kwh", "0,1", "1,0.9", "2,0.2"], [1, 0.9, 0.2]),
     ],
 )
@@ -327,3 +330,91 @@ def test_a_json_body_may_give_dates_with_no_times(read):
     body = {"series": [[1, 2]], "timestamps": [["2024-01-15", "2024-01-16"]]}
     midnights = body | {"timestamps": [["2024-01-15T00:00", "2024-01-16T00:00"]]}
     assert_array_equal(read(json.dumps(body))[0].times, read(json.dumps(midnights))[0].times)
+
+
+@pytest.mark.parametrize("name", ["Demand", "TOTALDEMAND", "peak_demand", "Demanda"])
+def test_a_demand_with_no_unit_is_refused_until_its_kind_is_given(read, name):
+    with pytest.raises(InputError, match="`kind=power` or `kind=energy`"):
+        read(day(f"time,{name}"))
+    assert_is_the_day(read(day(f"time,{name}"), kind="energy")[0])
+    assert_is_the_day(read(day(f"time,{name}", factor=2), kind="power")[0])
+    assert_is_the_day(read(day(f"time,{name}", factor=2), unit="kW")[0])
+
+
+def test_a_demand_needs_no_option_where_the_file_settles_it(read):
+    assert_is_the_day(read(day("time,energy_demand"))[0])
+    assert_is_the_day(read(day("time,Power demand", factor=2))[0])
+    assert_allclose(read(day("time,Demand")[::2], stamp="start")[0].values, KWH[1::2])
+
+
+@pytest.mark.parametrize("spelling", ["%y-%m-%d", "%d-%m-%y"])
+def test_one_day_with_dashes_does_not_show_where_its_year_is(read, spelling):
+    with pytest.raises(InputError, match="begin or end with its year"):
+        read(day("time,kwh", f"{{t:{spelling} %R}},{{v}}"))
+    assert_is_the_day(read(day("time,kwh", "{t:%d-%m-%y %R},{v}"), dayfirst=True)[0])
+
+
+def test_days_that_follow_each_other_show_where_their_year_is(read):
+    assert read(["time,kwh", "31-12-23 23:30,1", "01-01-24 00:00,2"])[0].ids[0] == "meter/2023-12-31"
+    with pytest.raises(InputError, match="begin or end with its year"):
+        read(["time,kwh", "23/12/31 23:30,1", "24/01/01 00:00,2"])
+
+
+@pytest.mark.parametrize(
+    ("lines", "remark"),
+    [(day("time,load"), "`kind=power`"), (day("time,kwh", "{t:%d/%m/%y %R},{v}"), "year is taken to be last")],
+)
+def test_the_usual_of_two_meanings_is_taken_and_pointed_out(read, lines, remark):
+    batch, report = read(lines)
+    assert_is_the_day(batch)
+    assert remark in report.notes[0]
+
+
+@pytest.mark.parametrize(("title", "values"), [("", [310, 520, 480]), ("", [0, 0, 5] * 16), ("My home\n", KWH)])
+def test_the_zero_that_pandas_puts_above_a_column_is_not_taken_for_a_reading(read, title, values):
+    content = title + pd.Series(values).to_csv(index=False)
+    with pytest.raises(InputError, match="header that pandas"):
+        read(content)
+    assert_array_equal(read(content, label_column="none")[0].values, [0, *values])
+
+
+@pytest.mark.parametrize("values", [[0, 1, 2, 3], [0, 0, 9, 0, 1], [0, *[7, 5] * 11, 9]])
+def test_a_column_may_begin_with_a_zero(read, values):
+    assert_array_equal(read(list(map(str, values)))[0].values, values)
+
+
+@pytest.mark.parametrize(("width", "index"), [(1, True), (2, False), (3, False), (3, True), (8, False)])
+def test_a_title_as_wide_as_the_header_of_pandas_is_no_header(read, width, index):
+    title = ",".join(["Site", *["Main Street"] * (width + index - 1)])
+    assert_array_equal(read([title, pd.DataFrame(KWH.reshape(-1, width)).to_csv(index=index)])[0].values, KWH)
+
+
+def test_whole_numbers_below_a_title_and_a_line_that_counts_are_refused(read):
+    with pytest.raises(InputError, match="header that pandas"):
+        read(["Site,Main Street,Leeds", "0,1,2", "310,520,480", "200,90,150"])
+    assert_array_equal(read(["v0,v1,v2", "0,1,2", "3,4,5"])[0].values, range(6))
+
+
+def test_a_failed_formula_does_not_turn_a_long_series_into_a_header(read):
+    cells = [f"{value:.3f}" for value in np.linspace(0.1, 0.9, 30)]
+    with pytest.raises(InputError, match="Row 1 has the value '#DIV/0!'"):
+        read([",".join(["#DIV/0!", *cells[1:]]), *[",".join(cells)] * 3])
+
+
+FULL_WIDTH = str.maketrans({sign: chr(ord(sign) + 0xFEE0) for sign in "0123456789.:/-"})
+
+
+@pytest.mark.parametrize(
+    "lines", [day("time,kwh"), day("date,time,kwh", "{t:%Y/%m/%d,%R},{v}"), wide("date", "{t:%R}"), day("kwh", "{v}")]
+)
+def test_full_width_digits_are_read_as_the_usual_ones(read, lines):
+    batch, usual = read([line.translate(FULL_WIDTH) for line in lines])[0], read(lines)[0]
+    assert_array_equal(batch.values, KWH)
+    assert_array_equal(batch.ids, usual.ids)
+
+
+def test_an_id_keeps_its_full_width_digits_and_a_footnote_is_no_digit(read):
+    name = "1".translate(FULL_WIDTH)
+    assert read(day("meter,time,kwh", name + ",{t},{v}"))[0].groups == [name]
+    with pytest.raises(InputError, match="Row 2 has the value"):
+        read(["time,kwh", "2024-01-15 00:00,0.5\N{SUPERSCRIPT ONE}", *day("")[2:]])

@@ -39,5 +39,5 @@ def refuse_unnamed_meters(table: Table, skipped: list[int], n_rows: int) -> None
 
 
 def _names(cells: Iterable[str]) -> set[str]:
-    lasting = (PASSING.sub("", cell[:200].lower()).strip(" :-=*#") for cell in cells)
+    lasting = (PASSING.sub("", cell[: words.MAX_NAME].lower()).strip(" :-=*#") for cell in cells)
     return {text for text in lasting if words.plain(text)}

@@ -7,6 +7,8 @@ import polars as pl
 
 Cells = TypeVar("Cells", pl.Series, pl.Expr)
 MAX_LISTED = 8
+# Unicode's own normal form would also turn a footnote's raised digit into part of the number.
+FULL_WIDTH = {chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)} | {"\u3000": " "}
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -26,6 +28,12 @@ def tidy(cells: pl.Series) -> pl.Series:
     """Return cells as text with no padding, quotes or spreadsheet `="..."` around them. Empty ones are null."""
     text = as_text(cells).str.strip_chars().str.strip_prefix('="').str.strip_chars("\"' \t\0")
     return text.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).replace("", None)
+
+
+def narrow(texts: pl.Series) -> pl.Series:
+    """Return texts with the full-width digits and signs of East Asian keyboards as the usual ones."""
+    is_ascii = texts.str.len_bytes().sum() == texts.str.len_chars().sum()
+    return texts if is_ascii else texts.str.replace_many(FULL_WIDTH)
 
 
 def joined(chunk: pl.DataFrame, names: Sequence[str], joint: str) -> pl.Series:

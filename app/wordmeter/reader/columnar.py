@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 
 from wordmeter.errors import InputError
 from wordmeter.reader.options import ReadOptions
-from wordmeter.reader.report import Format
 from wordmeter.reader.source import Source, check_size
 from wordmeter.reader.table import CHUNK_ROWS, NO_ROWS, Table, chunk_rows, distinct_names
 from wordmeter.reader.vocabulary import ID, VALUE, says
@@ -27,14 +26,7 @@ CELL_BYTES = 4
 SAME_NAME = "Two columns of the table have the same name. Rename one."
 PANDAS_INDEX = re.compile(r"^__index_level_\d+__$")
 # The first bytes of an LZ4 and of a Zstandard frame.
-FRAME_MAGICS = (0x184D2204, 0xFD2FB528)
-
-
-def columnar_format(head: bytes) -> Format | None:
-    """Return the format of a file that begins so, if it is one of these."""
-    if head.startswith(PARQUET):
-        return "parquet"
-    return "arrow" if head.startswith((ARROW_FILE, ARROW_STREAM)) else None
+LZ4, ZSTANDARD = 0x184D2204, 0xFD2FB528
 
 
 def open_columnar(source: Source, options: ReadOptions) -> Table | Batch:
@@ -52,8 +44,7 @@ def open_columnar(source: Source, options: ReadOptions) -> Table | Batch:
 
     if not source.head.startswith(PARQUET):
         check_size(packed_buffers_size(source.blocks()), source.size, source.max_bytes)
-    first = next(batches(), None)
-    if first is None:
+    if (first := next(batches(), None)) is None:
         raise InputError(NO_ROWS)
     return _table(first.schema, batches, options)
 
@@ -158,7 +149,7 @@ def packed_buffers_size(blocks: Iterable[bytes]) -> int:
     for block in blocks:
         words = np.frombuffer(last + block, "<i8", (len(last) + len(block)) // 8)
         starts = words[1:].view("<u4")[::2]
-        lengths = words[:-1][(starts == FRAME_MAGICS[0]) | (starts == FRAME_MAGICS[1])]
+        lengths = words[:-1][(starts == LZ4) | (starts == ZSTANDARD)]
         size += sum(lengths[(lengths > 0) & (lengths < 1 << 44)].tolist())
         last = words[-1:].tobytes()
     return size

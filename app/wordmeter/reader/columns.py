@@ -6,8 +6,7 @@ from wordmeter.errors import InputError
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.cells import listed
 from wordmeter.reader.contents import Contents
-from wordmeter.reader.dates import LOOKS_DATED
-from wordmeter.reader.dialect import CLOCK
+from wordmeter.reader.dates import CLOCK, looks_dated
 from wordmeter.reader.id_columns import find_id, named_as_meters
 from wordmeter.reader.options import ReadOptions, Stamp
 from wordmeter.reader.report import Layout
@@ -15,7 +14,7 @@ from wordmeter.reader.slots import numbered_columns, slot_columns
 from wordmeter.reader.stamps import PERIODS_PER_DAY
 from wordmeter.reader.table import Table
 from wordmeter.reader.time_columns import find_dates, one_time, undated_times
-from wordmeter.reader.vocabulary import plain, says
+from wordmeter.reader.vocabulary import is_just, plain, says
 
 HEADER = "header"
 """As `id_column`, it makes each column of readings a meter, named by its header."""
@@ -84,9 +83,9 @@ class _Finder:
             name, _, value = rule.partition("=")
             columns.keep.setdefault(self.table.find(name.strip(), "keep"), []).append(value)
         if columns.layout == "meters":
-            columns.values = columns.values or self.meter_columns()
-        columns.values = columns.values or self.value()
-        if columns.layout != "meters":
+            columns.values = columns.values or self.meter_columns() or self.value()
+        else:
+            columns.values = columns.values or self.value()
             columns.ids = columns.ids or self.ids()
         if columns.slots:
             self.refuse_spare_slots()
@@ -95,23 +94,19 @@ class _Finder:
 
     def find_layout(self) -> None:
         """Find the times, which may run down a column, along the header, or both."""
-        columns = self.columns
+        columns, contents = self.columns, self.contents
         slots = self.slots() if self.table.named and not columns.values else None
         columns.values = columns.values or list(slots or [])
-        if slots and LOOKS_DATED.match(next(iter(slots)).lower()):
-            clocks = [
-                name for name in self.free() if self.contents.kind(name) == "clock" or words.HOUR.fullmatch(plain(name))
-            ]
+        if slots and looks_dated(next(iter(slots))):
+            clocks = [name for name in self.free() if contents.kind(name) == "clock" or is_just(words.HOUR, name)]
             columns.times = [] if any(map(CLOCK.search, slots)) else columns.times or self.one_time(clocks)
             columns.layout, columns.slots = "days", list(slots.values())
             return
         columns.times = self.times()
         # Beside a column of whole times, numbered columns are meters or channels.
-        if slots and any(self.contents.has_time_of_day(name) for name in columns.times):
+        if slots and any(map(contents.has_time_of_day, columns.times)):
             slots, columns.values = None, []
-        dates = [
-            name for name in columns.times if self.contents.kind(name) == "date" or self.contents.counts_time(name)
-        ]
+        dates = [name for name in columns.times if contents.kind(name) == "date" or contents.counts_time(name)]
         # A date that is in no one column is in three: year, month and day.
         if slots and (dates or len(columns.times) == 3):
             columns.layout, columns.slots, columns.times = "days", list(slots.values()), dates[:1] or columns.times
@@ -121,7 +116,7 @@ class _Finder:
 
     def slots(self) -> dict[str, str] | None:
         """Return the columns that are times of day. Temperatures or prices count only where there is nothing else."""
-        names = [name for name in self.free() if not words.goes_with_readings(name)]
+        names = [name for name in self.free() if not says(words.BESIDE_THE_READINGS, name)]
         return slot_columns(names) or (None if any(map(words.names_value, names)) else slot_columns(self.free()))
 
     def refuse_spare_slots(self) -> None:
@@ -132,9 +127,7 @@ class _Finder:
                 f"The header names {len(slots)} times of day, one short of a day, "
                 f"and {listed(spare)} is not a time. Name it as the others are, or remove it."
             )
-        rivals = [
-            name for name in numbered_columns(spare) if not (says(words.NOT_VALUE, name) or says(words.MONEY, name))
-        ]
+        rivals = [name for name in numbered_columns(spare) if not says(words.NO_READING, name)]
         says_what_it_is = CLOCK.search(slots[0]) or words.names_value(slots[0])
         is_settled = says_what_it_is and not any(map(words.names_value, rivals))
         if not is_settled and len(rivals := self.contents.holding("number", rivals)) >= len(slots):
@@ -152,21 +145,19 @@ class _Finder:
 
     def meter_columns(self) -> list[str]:
         """Return the free columns of numbers, less any total, index or time."""
-        others = (words.TOTAL, words.COUNTER, words.NOT_VALUE, words.MONEY)
-        return [
-            name
-            for name in self.free()
-            if self.contents.kind(name) in ("number", "empty")
-            and name not in (self.columns.group, *self.columns.keep)
-            and not words.TIME.fullmatch(plain(name))
-            and not any(says(kind, name) for kind in others)
-        ]
+        others = (words.TOTAL, words.COUNTER, *words.NO_READING)
+        return [name for name in self.free_numbers() if not is_just(words.TIME, name) and not says(others, name)]
 
     def free(self) -> list[str]:
         """Return the columns that have no part yet. A group may also be the id."""
         columns = self.columns
         taken = {*columns.ids, *columns.times, *columns.values, columns.label, columns.unit}
         return [name for name in self.table.names if name not in taken]
+
+    def free_numbers(self) -> list[str]:
+        """Return those of them that hold numbers or nothing, and serve no option."""
+        names = [name for name in self.free() if name != self.columns.group and name not in self.columns.keep]
+        return [name for name in names if self.contents.kind(name) in ("number", "empty")]
 
     def times(self) -> list[str]:
         """Return the columns that make up a row's time: one, a date and an hour, or a column for each part."""
@@ -185,14 +176,8 @@ class _Finder:
 
     def numeric(self) -> list[str]:
         """Return the free columns that could hold readings."""
-        return [
-            name
-            for name in self.free()
-            if self.contents.kind(name) in ("number", "empty")
-            and name not in (self.columns.group, *self.columns.keep)
-            and not plain(name).startswith("unnamed")
-            and (words.names_value(name) or not self.names_meter(name))
-        ]
+        names = [name for name in self.free_numbers() if not plain(name).startswith("unnamed")]
+        return [name for name in names if words.names_value(name) or not self.names_meter(name)]
 
     def names_meter(self, name: str) -> bool:
         return (says(words.ID, name) and not says(words.ABOUT_A_READING, name)) or self.holds_serials(name)
@@ -213,8 +198,8 @@ class _Finder:
     def value(self) -> list[str]:
         """Return the one column of readings. A name that says so outranks one that says nothing."""
         numeric, named = self.numeric(), list(filter(words.names_value, self.free()))
-        others = (words.NOT_VALUE, words.MONEY, words.LABEL, words.START, words.END)
-        unknown = [name for name in numeric if name not in named and not any(says(kind, name) for kind in others)]
+        others = (*words.NO_READING, words.LABEL, words.START, words.END)
+        unknown = [name for name in numeric if name not in named and not says(others, name)]
         # Readings among many words are refused by row, and must not give way to some other column of numbers.
         names = [name for name in named if name in numeric] or list(filter(self.contents.hides_numbers, named))
         # A file that gives one column its unit would give the load one too.
@@ -239,7 +224,7 @@ class _Finder:
         if len(family) > max(1, len(numeric) / 2):
             return family
         names = [name for name in numeric if not says(words.LABEL, name)]
-        names = [name for name in names if not words.goes_with_readings(name)] or names
+        names = [name for name in names if not says(words.BESIDE_THE_READINGS, name)] or names
         parts = [name for name in names if not says(words.TOTAL, name)]
         if not names:
             raise InputError(

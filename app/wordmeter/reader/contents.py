@@ -7,10 +7,10 @@ import polars as pl
 
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.cells import as_numbers
-from wordmeter.reader.dates import DAY, HOUR_RANGE, LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
-from wordmeter.reader.dialect import CLOCK, NUMBER
+from wordmeter.reader.dates import CLOCK, DAY, HOUR_RANGE, LOOKS_DATED, SERIAL_RANGE, counts_from_epoch
+from wordmeter.reader.numbers import NUMBER
 from wordmeter.reader.table import Table
-from wordmeter.reader.vocabulary import plain, says
+from wordmeter.reader.vocabulary import is_just, plain, says
 
 Content = Literal["date", "clock", "half", "number", "text", "empty"]
 """A `half` of the day is AM or PM."""
@@ -28,7 +28,7 @@ class Contents:
 
     def _kind(self, name: str) -> Content:
         """Return what most of a column's first cells are."""
-        cells = self.table.sample(name).str.slice(0, 60).str.to_lowercase()
+        cells = self.table.sample(name).str.slice(0, words.MAX_CELL).str.to_lowercase()
         cells = cells.filter(~cells.is_in(words.NULLS) & (cells != name.lower()))
         if cells.is_empty():
             return "empty"
@@ -41,7 +41,7 @@ class Contents:
         # `1h` in every row is a length.
         if cells.n_unique() > 1:
             clock |= cells.str.contains(r"^\d\d?h$")
-        if words.TIME.fullmatch(plain(name)) and cells.str.contains(PLAIN_CLOCK).all():
+        if is_just(words.TIME, name) and cells.str.contains(PLAIN_CLOCK).all():
             return "clock"
         if cells.is_in(["am", "pm"]).all():
             return "half"
@@ -60,11 +60,10 @@ class Contents:
 
     def counts_time(self, name: str) -> bool:
         """Return whether a column holds Unix times or a spreadsheet's day numbers."""
-        named = says(words.TIME, name) or says(words.START, name) or says(words.END, name)
+        named = says((words.TIME, words.START, words.END), name)
         if self.kind(name) != "number" or (self.table.named and not named):
             return False
-        usual = self.numbers(name).median()
-        if not isinstance(usual, float):
+        if not isinstance(usual := self.numbers(name).median(), float):
             return False
         return bool(counts_from_epoch(usual)) or (named and SERIAL_RANGE[0] <= usual <= SERIAL_RANGE[1])
 
@@ -72,7 +71,7 @@ class Contents:
         """Return whether a column shows several times of day."""
         if self.kind(name) == "number":
             if not self.counts_time(name):
-                return bool(words.HOUR.fullmatch(plain(name))) and self.numbers(name).n_unique() > 1
+                return is_just(words.HOUR, name) and self.numbers(name).n_unique() > 1
             numbers = self.numbers(name).unique().sort()
             per_day = DAY * (counts_from_epoch(numbers[-1]) or 1 / DAY) if len(numbers) else 1
             return bool((numbers.diff() < per_day / 2).any())
@@ -88,15 +87,13 @@ class Contents:
         if self.kind(name) != "text" or not any(map(words.unit_in, self._some_distinct(name))):
             return False
         # In German exports, the status of a measured value is W.
-        return says(words.UNIT_COLUMN, name) or (
-            not says(words.NOT_VALUE, name) and bool(self.table.sample(name).str.contains(UNIT_CELL).all())
-        )
+        is_all_units = not says(words.NOT_VALUE, name) and self.table.sample(name).str.contains(UNIT_CELL).all()
+        return is_all_units or says(words.UNIT_COLUMN, name)
 
     def holds_flows(self, name: str) -> bool:
         """Return whether a column may say of each row that it is import or export."""
-        if self.kind(name) != "text" or "status" in plain(name):
-            return False
-        if says(words.ID, name) and not says(words.CHANNEL, name):
+        names_meter = says(words.ID, name) and not says(words.CHANNEL, name)
+        if self.kind(name) != "text" or "status" in plain(name) or names_meter:
             return False
         return any(says(words.IMPORT, cell) != says(words.EXPORT, cell) for cell in self._some_distinct(name))
 

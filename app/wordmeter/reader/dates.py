@@ -2,12 +2,13 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.reader.cells import as_numbers
 from wordmeter.reader.report import Report
-from wordmeter.reader.vocabulary import MONTHS
+from wordmeter.reader.vocabulary import MAX_CELL, MONTHS
 from wordmeter.series.batch import SECONDS_PER_DAY
 from wordmeter.series.units import SECONDS_PER_HOUR
 
@@ -17,7 +18,7 @@ JOINT = "\x1f"
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 MONTH_NAME = "(?:{})[a-zéû]*".format("|".join(MONTHS))
-_CLOCK = r"\d\d?[:h]\d\d"
+CLOCK = re.compile(r"\d\d?:\d\d")
 LOOKS_DATED = re.compile(
     rf"{_WEEKDAY}(?:\d{{1,4}}[-/]\d\d?[-/]\d{{1,4}}|\d\d?\. ?\d\d?\. ?\d{{2,4}}|\d{{4}}\.\d\d\.\d\d"
     r"|\d{4}[年년] ?\d\d?[月월]|\d{4}\. \d\d?\. \d"
@@ -59,7 +60,7 @@ STAMP = (
     r"(?:[:.h ](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.? ?m\.?|uhr|h)?)?"
     rf"(?: ?(?P<zone>{'|'.join(ZONES)}))?(?: ?(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"
     r"(?: ?\[[a-z_/]+\])?"
-    rf"(?P<until>(?: (?:to|-|bis|tot|a|à) | ?[\u2013/~\uff5e] ?|-\d\d:\d\d:).*\d.*|-{_CLOCK} ?[ap]m)?$"
+    r"(?P<until>(?: (?:to|-|bis|tot|a|à) | ?[\u2013/~] ?|-\d\d:\d\d:).*\d.*|-\d\d?[:h]\d\d ?[ap]m)?$"
 )
 ISO = r"(?-u)^(?:19|20)\d\d-\d\d-\d\d[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?(?:Z|[-+]\d\d:\d\d)?$"
 # Seconds since 1970 lie in this range from 1973 to 2286. Finer units are whole thousands of times more.
@@ -71,7 +72,12 @@ YEAR_RANGE = (1800, 2400)
 LAST_SHORT_YEAR = 68
 # The pieces of a text take some twenty times its memory until they are numbers.
 TEXTS_PER_SLICE = 50_000
-COLUMNS = ("clock", "offset", "number", "ranged", "day_end")
+PLAIN_TIME = {"number": pl.lit(None, pl.Float64), "ranged": pl.lit(False), "day_end": pl.lit(False)}
+
+
+def looks_dated(cell: str) -> bool:
+    """Return whether a cell begins as a date does."""
+    return bool(LOOKS_DATED.match(cell[:MAX_CELL].lower()))
 
 
 def parse_dates(texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.DataFrame:
@@ -91,7 +97,7 @@ def parse_dates(texts: pl.Series, dayfirst: bool | None, report: Report) -> pl.D
     if parts["c"].null_count() == len(parts):
         return _from_numbers(texts, report)
     dates = parts.with_columns(clock=_midnight(parts, texts, dayfirst, report) + pl.col("time"))
-    return _without_false_offsets(dates).select(COLUMNS)
+    return _without_false_offsets(dates).select("clock", "offset", *PLAIN_TIME)
 
 
 def _from_iso(texts: pl.Series) -> pl.DataFrame | None:
@@ -106,15 +112,9 @@ def _from_iso(texts: pl.Series) -> pl.DataFrame | None:
     second = pl.when(has_offset).then(rest.str.head(-6)).otherwise(rest.str.strip_suffix("Z")).cast(pl.Float64)
     written = pl.when(has_offset).then(rest.str.tail(6).str.replace(":", "", literal=True)).cast(pl.Int32)
     offset = written.sign() * (written.abs() // 100 * HOUR + written.abs() % 100 * MINUTE)
-    rows = texts.to_frame("text").lazy()
-    dates = rows.select(
-        clock=date.cast(pl.Float64) * DAY + (hour * HOUR + minute * MINUTE + second),
-        offset=pl.when(rest.str.ends_with("Z")).then(0).otherwise(offset).cast(pl.Float64),
-        number=pl.lit(None, pl.Float64),
-        ranged=False,
-        day_end=False,
-    )
-    return dates.collect(engine="streaming")
+    clock = date.cast(pl.Float64) * DAY + (hour * HOUR + minute * MINUTE + second)
+    offset = pl.when(rest.str.ends_with("Z")).then(0).otherwise(offset).cast(pl.Float64)
+    return texts.to_frame("text").lazy().select(clock=clock, offset=offset, **PLAIN_TIME).collect(engine="streaming")
 
 
 def _parts(texts: pl.Series) -> pl.DataFrame:
@@ -161,7 +161,9 @@ def _midnight(parts: pl.DataFrame, texts: pl.Series, dayfirst: bool | None, repo
     year_first = a > 31
     in_doubt = parts.select(a, b, c, text=pl.lit(texts)).drop_nulls().filter(pl.col("a") <= 31)
     if len(in_doubt):
-        dayfirst = _day_is_first(in_doubt, dayfirst)
+        if dayfirst is None:
+            _doubt_the_year(in_doubt, report)
+            dayfirst = _day_is_first(in_doubt)
         report.date_format = "day/month/year" if dayfirst else "month/day/year"
     else:
         report.date_format = "year-month-day" if parts.select(year_first.any()).item() else "month by name"
@@ -175,14 +177,21 @@ def _midnight(parts: pl.DataFrame, texts: pl.Series, dayfirst: bool | None, repo
     return date.cast(pl.Float64) * DAY
 
 
-def _day_is_first(dates: pl.DataFrame, dayfirst: bool | None) -> bool:
-    if dates["c"].n_unique() > dates["a"].n_unique() and (dates["c"] <= 31).all() and dayfirst is None:
-        raise InputError(
-            f"The date {_example(dates)} may begin or end with its year. "
-            "Write years with four digits, or pass `dayfirst` if the year is last."
-        )
-    if dayfirst is not None:
-        return dayfirst
+def _doubt_the_year(dates: pl.DataFrame, report: Report) -> None:
+    """Refuse dates such as 24-01-15, unless they lie closer together with the year last than with it first."""
+    a, b, c = (dates[part].to_numpy() for part in "abc")
+    if b.max() > 12 or c.max() > 31 or (a == c).all():
+        return
+    span_if_first, span_if_last = (np.ptp((year * 12 + b) * 31 + day) for year, day in ((a, c), (c, a)))
+    doubt = f"The date {_example(dates)} may begin or end with its year."
+    # One day shows nothing. With slashes or points the year is last nearly everywhere, but dashes suggest ISO 8601.
+    if span_if_first < span_if_last or (span_if_first == span_if_last and re.match(r"\d+-", dates["text"][0])):
+        raise InputError(f"{doubt} Write years with four digits, or pass `dayfirst` if the year is last.")
+    if span_if_first == span_if_last:
+        report.notes.append(f"{doubt} The year is taken to be last. If it is not, write it with four digits.")
+
+
+def _day_is_first(dates: pl.DataFrame) -> bool:
     days_first, months_first = dates.filter(pl.col("a") > 12), dates.filter(pl.col("b") > 12)
     if len(days_first) and len(months_first):
         raise InputError(
@@ -233,10 +242,5 @@ def _from_numbers(texts: pl.Series, report: Report) -> pl.DataFrame:
         clock, offset, report.date_format = pl.when(seconds.is_between(0, EPOCH_RANGE[1])).then(seconds), 0, "Unix"
     elif len(given := numbers.drop_nulls()) and given.is_between(*SERIAL_RANGE).all():
         clock, report.date_format = ((pl.col("n") - SERIAL_RANGE[0]) * DAY).round(), "spreadsheet serial"
-    return (
-        pl.DataFrame({"n": numbers})
-        .with_columns(
-            clock=clock, offset=pl.lit(offset, pl.Float64), number=pl.lit(None, pl.Float64), ranged=False, day_end=False
-        )
-        .select(COLUMNS)
-    )
+    dates = numbers.to_frame("n").with_columns(clock=clock, offset=pl.lit(offset, pl.Float64), **PLAIN_TIME)
+    return dates.drop("n")

@@ -8,7 +8,8 @@ import polars as pl
 
 from wordmeter.errors import InputError, TooLargeError
 from wordmeter.reader.cells import tidy
-from wordmeter.reader.dialect import NUMBER, SPACES, Dialect
+from wordmeter.reader.dialect import SPACES, Dialect
+from wordmeter.reader.numbers import NUMBER
 from wordmeter.reader.source import MAX_LINE_BYTES, Source
 from wordmeter.reader.table import BLOCK, Table, distinct_names
 
@@ -21,10 +22,9 @@ def delimited_table(source: Source, dialect: Dialect) -> Table:
     """Return the table below the header."""
     header = dialect.header or [str(at + 1) for at in range(max(len(row) for row in dialect.rows))]
     names = distinct_names(header)
-    parser = _Parser(source, dialect, names)
     return Table(
         names,
-        parser.chunks,
+        _Parser(source, dialect, names).chunks,
         row_name=lambda index: str(dialect.first_line + 1 + index),
         named=dialect.header is not None,
         preamble=dialect.preamble,
@@ -59,7 +59,7 @@ class _Parser:
 
     def _runs(self) -> Iterator[tuple[bytes, bool]]:
         """Yield runs of whole rows, and whether each has quoted cells, which may hold line ends."""
-        held, opening = b"", self.separator.encode() + b'"'
+        held, opening, width = b"", self.separator.encode() + b'"', len(self.names)
         for lines in self.source.runs_of_lines(self.dialect.first_line):
             run = held + lines
             if self.dialect.separator == SPACES:
@@ -71,15 +71,11 @@ class _Parser:
             if len(held) > MAX_LINE_BYTES:
                 break
             if not held:
-                self._check_cells(run)
+                if width > WIDE and run.count(b"\n") * width > CELLS_FLOOR + MAX_CELLS_PER_BYTE * len(run):
+                    raise TooLargeError(f"The header has {width:,} columns, but most rows have hardly any cells.")
                 yield run, quoted
         if held:
             raise InputError("A cell opens a quote that is never closed. Close it, or remove it.")
-
-    def _check_cells(self, run: bytes) -> None:
-        width = len(self.names)
-        if width > WIDE and run.count(b"\n") * width > CELLS_FLOOR + MAX_CELLS_PER_BYTE * len(run):
-            raise TooLargeError(f"The header has {width:,} columns, but most rows have hardly any cells.")
 
     def _parse(self, run: bytes, keys: list[str], line: int, *, quoted: bool) -> pl.DataFrame:
         schema = dict.fromkeys([*map(str, range(len(self.names))), SPILL], pl.String)
@@ -91,6 +87,7 @@ class _Parser:
                 schema=schema,
                 separator=self.separator,
                 quote_char='"' if quoted else None,
+                # The lossy way gives the same for plain ASCII, but takes a third longer.
                 encoding="utf8" if run.isascii() else "utf8-lossy",
                 truncate_ragged_lines=True,
             )

@@ -4,34 +4,36 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import pairwise, takewhile, zip_longest
 
 from wordmeter.errors import InputError
-from wordmeter.reader.dates import LOOKS_DATED, UNIX_TIME
+from wordmeter.reader.cells import FULL_WIDTH
+from wordmeter.reader.dates import CLOCK, UNIX_TIME, looks_dated
+from wordmeter.reader.numbers import is_number
 from wordmeter.reader.slots import MIN_NUMBERED_SLOTS, numbered_columns, slot_columns
 from wordmeter.reader.table import MAX_COLUMNS
-from wordmeter.reader.vocabulary import ID, LABEL, NULLS, TIME, VALUE, says, unit_in
+from wordmeter.reader.vocabulary import ID, LABEL, MAX_CELL, NULLS, TIME, VALUE, says, unit_in
 
 SEPARATORS = ("\t", ";", "|", ",")
 SPACES = " "
 HEAD_LINES = 300
 # Judging a line needs only its start, and a row's first cells tell it from a title.
-JUDGED_CHARS = 400
-JUDGED_CELLS = 16
+JUDGED_CHARS, JUDGED_CELLS, JUDGED_ROWS = 400, 16, 5
 MAX_FALSE_STARTS = 2
 MIN_EVEN_NAMES = 4
-NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km]?wh?)?", re.IGNORECASE)
 RUNS_ON = re.compile(r"\d:\d\d\S*,.")
 """A time with more cells after it, as the wrong separator leaves it."""
-CLOCK = re.compile(r"\d\d?:\d\d")
 # What a spreadsheet shows for a failed formula, in any language.
 SHEET_ERROR = re.compile(r"#[A-Z¡¿/0]+[!?]")
 SPOILT = re.compile(r"\D*\d+[.,]\d[^.]*|\D?[.,]\d\S*|[-+]?\d+\S?\d*|err(?:or)?|[-+]?inf(?:inity)?", re.IGNORECASE)
 """A reading that is damaged, and so must not be taken for the name of a lone column."""
 NAME_WITH_A_NUMBER = re.compile(r"#|[A-Za-z]{2,}\d|[A-Z][a-z]+ ")
+SHORT_NAME = re.compile(r"[^\W\d]{0,3}|\D*\d\d?")
+"""`a`, `jan` and `v12` name columns, and make no title."""
 OTHER_UNIT = re.compile(
     r"[$€£%]|.?[CVA]|k?varh?|m[3³]|min|units?|UTC|EUR|GBP|USD|[dmyhstj]{2,4}[-/.:].*", re.IGNORECASE
 )
+NARROW = str.maketrans(FULL_WIDTH)
 
 Row = list[str]
 
@@ -57,23 +59,8 @@ def sniff(lines: list[str]) -> Dialect:
     # pandas writes a gap in a lone column as a pair of quotes, and the first readings may be gaps.
     shapes = ["-" for _ in takewhile(lambda line: line.strip() == '""', lines)]
     shapes += map(_shape, rows[len(shapes) :])
-    weights: Counter[str] = Counter()
-    for shape in shapes:
-        weights[shape] += shape.count("n") + 3 * shape.count("d")
-    # Of two shapes that weigh the same, the later one is the data.
-    usual = max(reversed(weights), key=weights.__getitem__, default="")
-    if not weights[usual]:
-        raise InputError("The file has no rows of readings: its first lines hold no numbers or dates.")
-    solid = shapes.index(usual)
-    below = next((line for line in range(solid + 1, len(rows)) if rows[line]), solid)
-    if _names_slots(rows[solid], rows[below]) and not _goes_on_a_table(rows, solid):
-        solid = below
-    above = [line for line in reversed(range(solid)) if not _is_title(rows[line], rows[line + 1])]
-    headers = [line for line in above if _is_header(rows[line], rows[solid]) and not _goes_on_a_table(rows, line)]
-    # A row of units is the header only where there is no other.
-    header = min(headers, key=lambda line: _is_units(rows[line]), default=None)
-    if header is None:
-        solid, header = _header_below(rows, shapes, solid)
+    usual = _usual_shape(shapes)
+    solid, header = _find_header(rows, shapes, shapes.index(usual))
     first = solid
     for line in reversed(range(0 if header is None else header + 1, solid)):
         spoilt = usual == "n" and len(rows[line]) == 1 and _is_spoilt(rows[line][0])
@@ -84,17 +71,17 @@ def sniff(lines: list[str]) -> Dialect:
     preamble = [cell for line in range(first) if line != header for cell in rows[line] if cell]
     if header is not None:
         first = header + 1 + (header + 1 < first and _is_units(rows[header + 1]))
-    names = None if header is None else _names(rows, header)
+    names = None if header is None else _names(rows[header], rows[header + 1])
     return Dialect(separator, names, header, first, rows[first:], preamble, "d" in usual)
 
 
 def counts_up(row: Row) -> bool:
     """Return whether a row is `0,1,2` and so on, as pandas heads columns that have no names."""
-    return row == [str(at) for at in range(len(row))]
+    return bool(row) and row == [str(at) for at in range(len(row))]
 
 
 def split(line: str, separator: str) -> Row:
-    """Return a line's cells, with no padding and no empty cells at the end."""
+    """Return a line's cells, with no padding, no full-width numbers and no empty cells at the end."""
     if separator == SPACES:
         cells = line.split()
     else:
@@ -103,6 +90,9 @@ def split(line: str, separator: str) -> Row:
         except csv.Error:
             cells = [line]
     cells = [cell.strip().strip('"') for cell in cells]
+    cells = [
+        cell if cell.isascii() or _kind(cell.translate(NARROW)) == "t" else cell.translate(NARROW) for cell in cells
+    ]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -127,22 +117,42 @@ def _kind(cell: str) -> str:
     """Return `d` for a date, `n` for a number or a time of day, `-` for nothing and `t` for text."""
     if cell.lower() in NULLS:
         return "-"
-    if LOOKS_DATED.match(cell[:60].lower()):
+    if looks_dated(cell):
         return "d"
-    return "n" if len(cell) < 60 and (NUMBER.fullmatch(cell) or CLOCK.match(cell) or SHEET_ERROR.match(cell)) else "t"
+    return "n" if len(cell) < MAX_CELL and (is_number(cell) or CLOCK.match(cell) or SHEET_ERROR.match(cell)) else "t"
 
 
 def _shape(row: Row) -> str:
+    """Return the kinds of a row's first cells: `tdn` for a meter, a time and a value."""
     return "".join(_kind(cell) for cell in row[:JUDGED_CELLS])
 
 
-def _header_below(rows: list[Row], shapes: list[str], solid: int) -> tuple[int, int | None]:
-    """Return the first usual row and its header, if what looked like the first is a line such as `Saved,DATE,5`."""
+def _usual_shape(shapes: list[str]) -> str:
+    """Return the shape of the data: that which holds the most numbers and dates, or of two such, the later."""
+    weights = {shape: count * (shape.count("n") + 3 * shape.count("d")) for shape, count in Counter(shapes).items()}
+    if not any(weights.values()):
+        raise InputError("The file has no rows of readings: its first lines hold no numbers or dates.")
+    return max(reversed(weights), key=weights.__getitem__)
+
+
+def _find_header(rows: list[Row], shapes: list[str], solid: int) -> tuple[int, int | None]:
+    """Return the first row that is surely data, and its header. `solid` is the first row of the usual shape."""
+
+    def heads(line: int, data: int) -> bool:
+        return _is_header(rows[line], rows[data]) and not _goes_on_a_table(rows, line)
+
+    below = next((line for line in range(solid + 1, len(rows)) if rows[line]), solid)
+    if _names_slots(rows[solid], rows[below]) and not _goes_on_a_table(rows, solid):
+        solid = below
+    above = [line for line in reversed(range(solid)) if not _is_title(rows, line)]
+    if headers := [line for line in above if heads(line, solid)]:
+        # A row of units is the header only where there is no other.
+        return solid, min(headers, key=lambda line: _is_units(rows[line]))
+    # What looks like the first row may be a line above the header, such as `Saved,DATE,5`.
     usual = [line for line, shape in enumerate(shapes) if shape == shapes[solid]]
     for earlier, later in pairwise(usual[: MAX_FALSE_STARTS + 1]):
         for line in reversed(range(earlier + 1, later)):
-            is_wide = len(rows[line]) >= len(rows[later]) > 1
-            if is_wide and _is_header(rows[line], rows[later]) and not _goes_on_a_table(rows, line):
+            if len(rows[line]) >= len(rows[later]) > 1 and heads(line, later):
                 return later, line
     return solid, None
 
@@ -157,19 +167,31 @@ def _continues(shape: str, usual: str, *, headed: bool) -> bool:
 
 
 def _is_spoilt(cell: str) -> bool:
-    is_name = NAME_WITH_A_NUMBER.match(cell) or says(VALUE, cell) or says(ID, cell)
-    return bool(SPOILT.fullmatch(cell[:60])) and not is_name
+    is_name = NAME_WITH_A_NUMBER.match(cell) or says((VALUE, ID), cell)
+    return bool(SPOILT.fullmatch(cell[:MAX_CELL])) and not is_name
 
 
 def _goes_on_a_table(rows: list[Row], line: int) -> bool:
     """Return whether a line is a few numbers below as many names or numbers. Even `0,1` is then no header."""
     row, above = rows[line], rows[line - 1] if line else []
-    is_numbers = len(row) < MIN_NUMBERED_SLOTS and all(NUMBER.fullmatch(cell[:60]) for cell in row if cell)
-    return is_numbers and len(above) >= len(row) and set(_shape(above)) - {"-"} in ({"t"}, {"n"})
+    is_numbers = len(row) < MIN_NUMBERED_SLOTS and all(map(is_number, filter(None, row)))
+    is_below_a_table = len(above) >= len(row) and set(_shape(above)) - {"-"} in ({"t"}, {"n"})
+    return is_numbers and is_below_a_table and not _is_title(rows, line - 1)
 
 
-def _is_title(row: Row, below: Row) -> bool:
-    return len(row) == 1 and not below and not says(VALUE, row[0])
+def _is_title(rows: list[Row], line: int) -> bool:
+    """Return whether a line that would pass for a header stands above an empty line, or above pandas' header."""
+    row, below, *data = rows[line : line + JUDGED_ROWS]
+    firsts = [cells[0] for cells in data if cells]
+    if not below:
+        return len(row) == 1 and not says(VALUE, row[0])
+    if "n" in _shape(row):
+        return False
+    if not below[0]:
+        return counts_up(below[1:]) and firsts[:1] == ["0"]
+    are_names = all(SHORT_NAME.fullmatch(cell) or says((ID, TIME, VALUE, LABEL), cell) for cell in row)
+    is_first_row_of_an_index = counts_up(["0", *firsts])
+    return len(below) > 1 and counts_up(below) and not (are_names or is_first_row_of_an_index)
 
 
 def _is_header(row: Row, data: Row) -> bool:
@@ -204,10 +226,15 @@ def _names_slots(row: Row, below: Row) -> bool:
     numbers = [cell for cell in row if _kind(cell) in "dn"]
     if len(numbers) < 2 or ("d" in kinds and ("n" in kinds or kinds.count("d") <= kinds_below.count("d"))):
         return False
-    if not all(NUMBER.fullmatch(cell[:60]) for cell in numbers[:3]):
+    if not all(is_number(cell) or SHEET_ERROR.match(cell) for cell in numbers[:3]):
         return slot_columns(numbers) is not None and not any(CLOCK.match(cell) for cell in below[2:])
     if "d" in kinds_below:
         return slot_columns(numbers) is not None
+    return _numbers_its_columns(row, numbers, below)
+
+
+def _numbers_its_columns(row: Row, numbers: Row, below: Row) -> bool:
+    """Return whether the numbers of a row in a table with no dates count its columns, and are no readings."""
     counts = sorted(numbered_columns(numbers).values())
     steps = {later - earlier for earlier, later in pairwise(counts)}
     if len(counts) < len(numbers) or counts[0] > 1:
@@ -221,17 +248,12 @@ def _names_slots(row: Row, below: Row) -> bool:
         return row[:2] == ["0", "1"] and (has_fractions or (len(row) >= MIN_NUMBERED_SLOTS and row != below))
     # `id,1,2,3` is a header, but `a,1,2,3` and `meter7,1,2,3` are series.
     words = [cell for cell in row if _kind(cell) != "n"]
-    is_named = any(says(kind, word) for word in words for kind in (ID, TIME, LABEL)) or row[0].lower() in ("", "name")
+    is_named = any(says((ID, TIME, LABEL), word) for word in words) or row[0].lower() in ("", "name")
     return (is_named or len(numbers) >= MIN_NUMBERED_SLOTS) and not re.search(r"\d", "".join(words))
 
 
-def _names(rows: list[Row], header: int) -> Row:
+def _names(header: Row, below: Row) -> Row:
     """Return the header, with any units from the row below it."""
-    names = rows[header]
-    if not _is_units(below := rows[header + 1]):
-        return names
-    units = dict(enumerate(below))
-    return [
-        f"{name} {units[at]}" if unit_in(units.get(at, "")) and not unit_in(name) else name
-        for at, name in enumerate(names)
-    ]
+    units = below[: len(header)] if _is_units(below) else []
+    pairs = zip_longest(header, units, fillvalue="")
+    return [f"{name} {unit}" if unit and unit_in(unit) and not unit_in(name) else name for name, unit in pairs]

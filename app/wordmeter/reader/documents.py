@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 
 from wordmeter.errors import InputError, TooLargeError
 from wordmeter.reader.columnar import names_series, open_frame
-from wordmeter.reader.dates import LOOKS_DATED, UNIX_TIME
+from wordmeter.reader.dates import UNIX_TIME, looks_dated
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.source import Source
@@ -36,15 +36,13 @@ def is_json(head: bytes) -> bool:
 
 def open_json(source: Source, options: ReadOptions, report: Report) -> Table | Batch:
     """Return the series of a JSON file, or its table of readings."""
-    first, _, rest = source.head.lstrip().partition(source.line_end)
-    if first.rstrip()[-1:] in (b"}", b"]") and rest.lstrip()[:1] == first[:1]:
-        report.format = "ndjson"
-        if first.startswith(b"{"):
-            return _lines_table(source)
-    else:
-        report.format = "json"
+    first, _, rest = source.head.lstrip().partition(b"\n")
+    has_lines = first.rstrip()[-1:] in (b"}", b"]") and rest.lstrip()[:1] == first[:1]
+    report.format = "ndjson" if has_lines else "json"
+    if has_lines and first.startswith(b"{"):
+        return _lines_table(source)
     text = source.whole(MAX_DOCUMENT_BYTES, "Send CSV, Parquet, or one record a line.")
-    if report.format == "ndjson":
+    if has_lines:
         text = b"[%b]" % b",".join(line for line in text.splitlines() if line.strip())
     return _document(_parse(text, "The file"), options)
 
@@ -53,9 +51,8 @@ def _document(document: Any, options: ReadOptions) -> Table | Batch:
     content = (_array if isinstance(document, list) else _object)(document, options)
     if isinstance(content, Table) and isinstance(document, dict):
         parts = [document, *(entry for entry in document.values() if isinstance(entry, dict))]
-        content.preamble += [
-            text for part in parts for text in islice(part.values(), MAX_KEYS) if isinstance(text, str)
-        ]
+        entries = (entry for part in parts for entry in islice(part.values(), MAX_KEYS))
+        content.preamble += [entry for entry in entries if isinstance(entry, str)]
     return content
 
 
@@ -72,9 +69,7 @@ def _array(rows: list[Any], options: ReadOptions) -> Table | Batch:
 def _records(records: list[Any], options: ReadOptions) -> Table | Batch:
     """Read records that each hold a reading, a series, or a meter's records."""
     lists = {key: entry for key, entry in records[0].items() if isinstance(entry, list) and entry}
-    nests = [
-        key for key, entry in lists.items() if isinstance(entry[0], dict) and any(map(_is_time, entry[0].values()))
-    ]
+    nests = [key for key, entry in lists.items() if _has_time(entry[0])]
     if len(nests) != 1 and not any(map(names_series, lists)):
         return _records_table(records)
     key = nests[0] if nests else next(filter(names_series, lists))
@@ -83,21 +78,17 @@ def _records(records: list[Any], options: ReadOptions) -> Table | Batch:
             raise InputError(f"Record {at} of the JSON has no list {key!r:.60}, as the first one has.")
     if not nests:
         return open_frame({name: [row.get(name) for row in records] for name in _keys(records).values()}, options)
-    kinds = (ID, CHANNEL, UNIT_COLUMN, LABEL)
-    shared = [name for name in records[0] if name == "name" or any(says(kind, name) for kind in kinds)][
-        :MAX_SHARED_KEYS
-    ]
+    shared = [name for name in records[0] if name == "name" or says((ID, CHANNEL, UNIT_COLUMN, LABEL), name)]
     rows = []
     for outer in records:
-        about = {name: outer.get(name) for name in shared}
+        about = {name: outer.get(name) for name in shared[:MAX_SHARED_KEYS]}
         rows += [inner | about if isinstance(inner, dict) else inner for inner in outer[key]]
     return _records_table(rows)
 
 
 def _object(document: dict[str, Any], options: ReadOptions) -> Table | Batch:
-    """Read the API's body, an envelope, a table by its columns, or readings by their times."""
+    """Read the API's body, a list in an envelope, or a table by its columns."""
     lists = {key: entry for key, entry in document.items() if isinstance(entry, list) and entry}
-    objects = {key: entry for key, entry in document.items() if isinstance(entry, dict) and entry}
     records = [entry for entry in lists.values() if isinstance(entry[0], dict)]
     tables = [entry for entry in lists.values() if isinstance(entry[0], list)]
     if len(records) == 1:
@@ -113,10 +104,14 @@ def _object(document: dict[str, Any], options: ReadOptions) -> Table | Batch:
         return _rows_table(list(lists), [list(row) for row in zip(*lists.values(), strict=True)])
     if records or (lists and not tables):
         raise InputError("The JSON has several lists. Send `series`, or one list of records.")
-    if lists:
-        return _series(document, options)
+    return _series(document, options) if lists else _keyed(document, options)
+
+
+def _keyed(document: dict[str, Any], options: ReadOptions) -> Table | Batch:
+    """Read an object with no lists: rows by their times or numbers, an envelope, or columns of such rows."""
+    objects = {key: entry for key, entry in document.items() if isinstance(entry, dict) and entry}
     key = next(iter(document), "")
-    if _is_time(key) or (key.isdigit() and key in objects and _is_record(objects[key])):
+    if _is_time(key) or (key.isdigit() and _is_record(document[key])):
         rows = [entry if isinstance(entry, dict) else {"value": entry} for entry in document.values()]
         return _with_index(_records_table(rows), list(document))
     inner = [entry for entry in objects.values() if any(isinstance(part, list | dict) for part in entry.values())]
@@ -130,11 +125,15 @@ def _object(document: dict[str, Any], options: ReadOptions) -> Table | Batch:
     return _series(document, options)
 
 
-def _is_record(entry: dict[str, Any]) -> bool:
+def _has_time(entry: Any) -> bool:
+    return isinstance(entry, dict) and any(map(_is_time, entry.values()))
+
+
+def _is_record(entry: Any) -> bool:
     """Tell a row with a time from a column, whether by row numbers, times or names, and from an envelope."""
-    if not any(map(_is_time, entry.values())):
-        return False
-    return not any(name.isdigit() or _is_time(name) or isinstance(cell, list | dict) for name, cell in entry.items())
+    return _has_time(entry) and not any(
+        name.isdigit() or _is_time(name) or isinstance(cell, list | dict) for name, cell in entry.items()
+    )
 
 
 def _holds_time(row: list[Any]) -> bool:
@@ -142,8 +141,8 @@ def _holds_time(row: list[Any]) -> bool:
 
 
 def _is_time(cell: Any) -> bool:
-    text = str(cell)[:60].lower().removesuffix(".0")
-    return bool(UNIX_TIME.fullmatch(text) or (isinstance(cell, str) and LOOKS_DATED.match(text)))
+    text = str(cell).removesuffix(".0")
+    return bool(UNIX_TIME.fullmatch(text)) or (isinstance(cell, str) and looks_dated(text))
 
 
 def _rows_table(names: list[str], rows: list[Any]) -> Table:

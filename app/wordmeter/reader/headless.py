@@ -12,8 +12,8 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints
 from wordmeter.reader.cells import tidy
 from wordmeter.reader.codes import NO_CODE, Coder
-from wordmeter.reader.dialect import NUMBER, SPACES, Dialect, counts_up
-from wordmeter.reader.numbers import LARGEST, Numbers, refuse_marks, unreadable
+from wordmeter.reader.dialect import SPACES, Dialect, counts_up
+from wordmeter.reader.numbers import LARGEST, Numbers, is_number, refuse_marks, unreadable
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.quantity import named_unit
 from wordmeter.reader.report import Report
@@ -25,6 +25,7 @@ from wordmeter.series.batch import Batch, offsets_of
 
 TS_DATA = re.compile(rb"^@data\s*$", re.IGNORECASE | re.MULTILINE)
 NO_LABEL = "none"
+FIRST_COLUMNS = {"index": "only numbers the rows", "id": "is read as the id", "label": "is read as the class"}
 DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:[,.]\d+(?:[eE][-+]?\d+)?)?")
 # Any other line that starts with the sign is a comment.
 CELL_WITH_A_SIGN = r"^#(?:\d|(?:[A-Z¡¿/0]+|n/a)(?:[!?,;|\t]|$))"
@@ -36,11 +37,12 @@ MIN_ROWS_OF_CLASSES = 8
 SERIAL_LEVEL = 100
 # This many first cells that count up beside fractions number the rows, as an index of pandas or R does.
 MIN_ROWS_OF_AN_INDEX = 4
+HOURS_PER_DAY = 24
 
 
 def read_ts(source: Source, options: ReadOptions, report: Report) -> Batch:
     """Return the series of a `.ts` file: lines of `1,2,3:class` below a header of `@` lines."""
-    header = TS_DATA.split(source.head.replace(source.line_end, b"\n"))[0].decode(errors="replace").lower()
+    header = TS_DATA.split(source.head)[0].decode(errors="replace").lower()
     if re.search(r"^@(timestamps\s+true|univariate\s+false)", header, re.MULTILINE):
         raise InputError("The .ts file has timestamps or several dimensions. Send one dimension, as plain values.")
     labelled = bool(re.search(r"^@(class|target)label\s+true", header, re.MULTILINE))
@@ -55,32 +57,31 @@ def read_ts(source: Source, options: ReadOptions, report: Report) -> Batch:
 
 
 def read_headless(source: Source, dialect: Dialect, options: ReadOptions, report: Report) -> Batch:
-    """Return a series for each line. A first column of classes or names is taken for what it is."""
-    if not (options.label_column or options.id_column):
-        _refuse_doubt(dialect)
-    first = _first_column(dialect, options, report)
-    rows = _Rows(dialect.preamble, options, report)
-    for numbers, lines in _lines(source, dialect.first_line):
-        if dialect.separator == SPACES:
-            cells = lines.str.extract_all(r"\S+")
-        elif lines.str.contains('"', literal=True).any():
-            cells = lines.str.extract_all(rf'(?: *"[^"]*" *|[^{dialect.separator}]*)(?:[{dialect.separator}]|$)')
-            cells = cells.list.eval(pl.element().str.strip_suffix(dialect.separator))
-        else:
-            cells = lines.str.split(dialect.separator)
-        rows.add(numbers, cells.list.slice(1) if first else cells, cells.list.first() if first else None)
-    return rows.batch(first, first_row=dialect.first_line + 1)
-
-
-def read_column(source: Source, dialect: Dialect, options: ReadOptions, report: Report) -> Batch:
-    """Return the one series below a lone name."""
+    """Return a series for each line, or one for a lone column, which may have a name above it."""
     report.value_columns = dialect.header or []
-    if not names_value(name := report.value_columns[0]):
-        report.notes.append(f"The line {name!r:.60} is read as the header.")
+    unknown = [name for name in report.value_columns if not names_value(name)]
+    report.notes += [f"The line {name!r:.60} is read as the header." for name in unknown]
+    is_told = options.label_column or options.id_column or (dialect.header and not unknown)
+    if not (is_told or dialect.header):
+        _refuse_doubt(dialect)
+    first = None if dialect.header else _first_column(dialect, options, report)
     rows = _Rows(dialect.preamble, options, report)
     for numbers, lines in _lines(source, dialect.first_line):
-        rows.add(numbers, lines.reshape((-1, 1)).arr.to_list(), None)
-    return rows.batch(None, first_row=dialect.first_line + 1)
+        cells = lines.reshape((-1, 1)).arr.to_list() if dialect.header else _cells(lines, dialect.separator)
+        rows.add(numbers, cells.list.slice(1) if first else cells, cells.list.first() if first else None)
+    batch = rows.batch(first, first_row=dialect.first_line + 1)
+    if not is_told and len(batch) == 1 and dialect.rows[0] == ["0"]:
+        _doubt_the_zero(dialect, batch.values[1:], report)
+    return batch
+
+
+def _cells(lines: pl.Series, separator: str) -> pl.Series:
+    if separator == SPACES:
+        return lines.str.extract_all(r"\S+")
+    if not lines.str.contains('"', literal=True).any():
+        return lines.str.split(separator)
+    cells = lines.str.extract_all(rf'(?: *"[^"]*" *|[^{separator}]*)(?:[{separator}]|$)')
+    return cells.list.eval(pl.element().str.strip_suffix(separator))
 
 
 def _refuse_doubt(dialect: Dialect) -> None:
@@ -88,19 +89,34 @@ def _refuse_doubt(dialect: Dialect) -> None:
     first, *others = rows = [row for row in dialect.rows if row]
     lines = [",".join(row) for row in rows if row[0].lower() not in NULLS]
     is_split = dialect.separator == "," and any(len(row) == 2 for row in rows)
-    if is_split and all(map(DECIMAL_COMMA.fullmatch, lines)):
+    if is_split and lines and all(map(DECIMAL_COMMA.fullmatch, lines)):
         raise InputError(
             f"A line such as {max(lines, key=lambda line: ',' in line)!r:.40} may be one number with a decimal comma, "
             f"or a series of two. Write decimal points, or pass `label_column={NO_LABEL}` if each line is a series."
         )
-    counts_columns = counts_up(first) and all(len(row) <= len(first) for row in others)
-    # A column may well start with a zero, but would then have other whole numbers.
-    only_fractions = all("." in row[0] or row[0].lower() in NULLS for row in others)
-    if counts_columns and others and first not in others and (first[1:] or only_fractions):
-        raise InputError(
-            f"The line {dialect.separator.join(first)!r:.40} may be readings, or the header that pandas gives to "
-            f"columns with no names. Remove it if it is a header, and pass `label_column={NO_LABEL}` if not."
-        )
+    if len(first) > 1 and counts_up(first) and others and first not in others and len(first) == max(map(len, rows)):
+        raise _may_be_header(dialect.separator.join(first))
+
+
+def _doubt_the_zero(dialect: Dialect, below: Floats, report: Report) -> None:
+    """Refuse a lone column whose first line, `0`, is one too many for whole days, or is unlike the values below."""
+    # pandas writes a decimal point in every number of a column, or in none.
+    are_whole = {row[0].lstrip("-").isdigit() for row in dialect.rows[1:] if row and row[0].lower() not in NULLS}
+    if len(are_whole) != 1:
+        return
+    spare = (1 + len(below)) % HOURS_PER_DAY
+    is_unlike = False in are_whole or (spare and below.all() and below[0] != 1)
+    if spare == 1 or (is_unlike and not dialect.header):
+        raise _may_be_header("0")
+    if spare:
+        report.notes.append("The line '0' is read as a reading. Remove it if it is a header.")
+
+
+def _may_be_header(line: str) -> InputError:
+    return InputError(
+        f"The line {line!r:.40} may be readings, or the header that pandas gives to columns with no names. "
+        f"Remove it if it is a header, and pass `label_column={NO_LABEL}` if not."
+    )
 
 
 def _lines(source: Source, skip: int) -> Iterator[tuple[Ints, pl.Series]]:
@@ -126,7 +142,7 @@ def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str
     rows = [row for row in dialect.rows if len(row) > 1]
     firsts = [row[0] for row in rows]
     repeats = 1 < len(set(firsts)) <= len(firsts) / 2
-    if rows and not any(NUMBER.fullmatch(cell[:60]) or cell.lower() in NULLS for cell in firsts):
+    if rows and not any(is_number(cell) or cell.lower() in NULLS for cell in firsts):
         return "label" if len(set(firsts)) < len(firsts) else "id"
     pairs = [[cell.replace(",", ".") for cell in row[:2]] for row in rows]
     cells = pl.DataFrame(pairs, ["first", "second"], orient="row").cast(pl.Float64, strict=False)
@@ -135,20 +151,16 @@ def _first_column(dialect: Dialect, options: ReadOptions, report: Report) -> str
     fractional = (cells["second"] % 1 != 0).sum() > len(rows) / 4
     varied = cells["second"].n_unique() > 2 * len(set(firsts))
     serials = cells["first"].is_unique().all() and (cells["first"] > SERIAL_LEVEL * (cells["second"].abs() + 1)).all()
-    if fractional and len(rows) >= MIN_ROWS_OF_AN_INDEX and (cells["first"].diff() == 1).all():
-        report.notes.append(f"The first column only numbers the rows. `label_column={NO_LABEL}` overrides that.")
-        return "index"
-    if serials and fractional and len(rows) > 1:
-        report.notes.append(f"The first column is read as the id. `label_column={NO_LABEL}` overrides that.")
-        return "id"
     if dialect.separator in ("\t", SPACES):
         later = any(re.search("[.,]", cell) for row in rows[:10] for cell in row[1:])
         is_class = fractional or (repeats and varied) or (later and "0" not in firsts)
     else:
         is_class = fractional and repeats and len(rows) >= MIN_ROWS_OF_CLASSES
-    if is_class:
-        report.notes.append(f"The first column is read as the class. `label_column={NO_LABEL}` overrides that.")
-    return "label" if is_class else None
+    is_index = fractional and len(rows) >= MIN_ROWS_OF_AN_INDEX and (cells["first"].diff() == 1).all()
+    part = "index" if is_index else "id" if serials and fractional and len(rows) > 1 else "label" if is_class else None
+    if part:
+        report.notes.append(f"The first column {FIRST_COLUMNS[part]}. `label_column={NO_LABEL}` overrides that.")
+    return part
 
 
 class _Rows:

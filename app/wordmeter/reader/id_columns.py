@@ -9,7 +9,7 @@ from wordmeter.reader import vocabulary as words
 from wordmeter.reader.cells import listed, tidy
 from wordmeter.reader.contents import Contents
 from wordmeter.reader.stamps import PERIODS_PER_DAY
-from wordmeter.reader.vocabulary import plain, says
+from wordmeter.reader.vocabulary import is_just, plain, says
 
 # Over this many times, an id that never comes twice numbers the rows and not the meters.
 MIN_TIMES_OF_A_COUNTER = 5
@@ -52,7 +52,7 @@ def find_id(contents: Contents, times: list[str], named: list[str], texts: list[
 
 def _could_name_meters(contents: Contents, name: str, with_times: pl.DataFrame, n_times: int) -> bool:
     """Return whether a column of unknown name tells apart rows of the same time, or holds one serial number."""
-    if says(words.MONEY, name) or says(words.NOT_VALUE, name) or words.TIME.fullmatch(plain(name)):
+    if says(words.NO_READING, name) or is_just(words.TIME, name):
         return False
     if plain(name) == "name":
         return True

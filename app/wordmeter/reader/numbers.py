@@ -8,14 +8,15 @@ import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats
-from wordmeter.reader.cells import as_numbers, tidy
+from wordmeter.reader.cells import as_numbers, narrow, tidy
 from wordmeter.reader.options import Unit
-from wordmeter.reader.vocabulary import NULLS, unit_in
+from wordmeter.reader.vocabulary import MAX_CELL, NULLS, units_in
 
 # Values whose size passes this overflow when they are added up.
 LARGEST = 1e300
 UNREADABLE = np.inf
 """Stands for a cell that is neither a number nor a gap, until it is known whether its row matters."""
+NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,'\s]*|[.,]\d+)(?:e[-+]?\d+)?(?:\s*[km]?wh?)?", re.IGNORECASE)
 UNIT_SUFFIX = r"\d\s*([km]?wh?)$"
 # `1,234` could be either, but these can only have a decimal comma, or only a decimal point.
 SURELY = {
@@ -28,6 +29,11 @@ GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^\d{mark}]|$)" f
 MARK_OF_A_GAP, NEAR_A_MARK = re.compile(r"-9{3,}(\.9+)?"), 10
 
 
+def is_number(cell: str) -> bool:
+    """Return whether a cell is written as a reading may be."""
+    return bool(NUMBER.fullmatch(cell[:MAX_CELL]))
+
+
 class Numbers:
     """Reads the value cells of one file, and holds them to one decimal mark and one unit."""
 
@@ -35,8 +41,9 @@ class Numbers:
         self.mark: str | None = None
         self.units: set[Unit] = set()
         self._separator = separator
-        self._nulls = [*NULLS, *(token.strip().lower() for token in missing)]
-        self._null_numbers = as_numbers(pl.Series(missing, dtype=pl.String).str.strip_chars()).drop_nulls().to_numpy()
+        tokens = narrow(pl.Series(missing, dtype=pl.String)).str.strip_chars()
+        self._nulls = [*NULLS, *tokens.str.to_lowercase()]
+        self._null_numbers = as_numbers(tokens).drop_nulls().to_numpy()
 
     def __call__(self, cells: pl.Series) -> Floats:
         """Return the numbers, with NaN for a gap and `UNREADABLE` for anything else."""
@@ -48,23 +55,21 @@ class Numbers:
         return values
 
     def _from_text(self, cells: pl.Series) -> pl.Series:
-        if cells.dtype != pl.String:
-            cells = tidy(cells)
-        if self.mark == ".":
-            numbers = cells.cast(pl.Float64, strict=False)
-            if numbers.null_count() == cells.null_count():
-                return numbers
-            odd = (numbers.is_null() & cells.is_not_null()).arg_true()
-            return numbers.scatter(odd, self._each_once(cells.gather(odd)))
-        return self._each_once(cells)
+        texts = cells if cells.dtype == pl.String else tidy(cells)
+        if self.mark != ".":
+            return self._each_once(texts)
+        numbers = texts.cast(pl.Float64, strict=False)
+        if numbers.null_count() == texts.null_count():
+            return numbers
+        odd = (numbers.is_null() & texts.is_not_null()).arg_true()
+        return numbers.scatter(odd, self._each_once(texts.gather(odd)))
 
     def _each_once(self, cells: pl.Series) -> pl.Series:
         """Read cells the slow way. Readings repeat a great deal, so each distinct one is read once."""
         distinct = cells.unique()
-        text = tidy(distinct).str.to_lowercase().fill_null("")
+        text = narrow(tidy(distinct)).str.to_lowercase().fill_null("")
         is_null = text.is_in(self._nulls)
-        suffixes = text.str.extract(UNIT_SUFFIX).drop_nulls().unique()
-        self.units.update(unit for suffix in suffixes if (unit := unit_in(suffix)))
+        self.units |= units_in(text.str.extract(UNIT_SUFFIX).drop_nulls().unique())
         text = text.str.replace(r"\s*[km]?wh?$", "").str.replace("\u2212", "-", literal=True)
         text = text.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "${1}${2}")
         self._settle_mark(text.filter(~is_null))

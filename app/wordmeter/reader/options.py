@@ -20,9 +20,7 @@ SPELLINGS = {word.lower(): word for words in (Kind, Stamp, Unit) for word in get
 
 WHOLE = "all"
 """The period that makes one series of all a meter's readings."""
-SPANS = {
-    span: int(timedelta(**{f"{span}s": 1}).total_seconds()) for span in ("week", "day", "hour", "minute", "second")
-}
+SPANS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 LONGEST_SPAN = 366 * SPANS["day"]
 DURATION = re.compile(r"(?:pt?)?(\d{1,9}(?:\.\d+)?)? ?([a-z]*?)s?")
 
@@ -117,9 +115,9 @@ class ReadOptions(Strict):
 
     @field_validator("step", "period", mode="before")
     @classmethod
-    def _duration(cls, given: Any) -> str | None:
-        if given is None or given == WHOLE:
-            return None if given is None else WHOLE
+    def _duration(cls, given: Any) -> Any:
+        if given in (None, WHOLE):
+            return given
         seconds = seconds_in(str(given.total_seconds() if isinstance(given, timedelta) else given))
         if not 0 < seconds <= LONGEST_SPAN:
             raise _invalid("Give a length from a second to a year, such as 15min, 1h or 7d")

@@ -87,25 +87,11 @@ def moved(column: Column, routes: Codes, size: int) -> Column:
     return target
 
 
-def origins(routes: Codes, size: int) -> Codes:
-    """Return where the entry at each place came from."""
-    target = np.empty(size, np.int32)
-    _scatter_positions(routes, target)
-    return target
-
-
 @kernel
 def _scatter(column: NDArray[Any], routes: Codes, target: NDArray[Any]) -> None:
     for at in range(len(routes)):
         if routes[at] != NO_CODE:
             target[routes[at]] = column[at]
-
-
-@kernel
-def _scatter_positions(routes: Codes, target: Codes) -> None:
-    for at in range(len(routes)):
-        if routes[at] != NO_CODE:
-            target[routes[at]] = at
 
 
 @kernel

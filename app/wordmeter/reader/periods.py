@@ -1,7 +1,7 @@
 """Readings into series: one for each meter and local day or other period."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,11 @@ from wordmeter.errors import InputError, TooLargeError
 from wordmeter.kernels import Ints
 from wordmeter.reader import pooling
 from wordmeter.reader.cells import listed
-from wordmeter.reader.dates import DAY, HOUR
-from wordmeter.reader.options import WHOLE, ReadOptions, seconds_in, spoken
+from wordmeter.reader.dates import DAY, HOUR, MINUTE
+from wordmeter.reader.options import WHOLE, seconds_in, spoken
 from wordmeter.reader.quantity import Quantity, find_quantity
 from wordmeter.reader.readings import Readings, gather
 from wordmeter.reader.registers import to_gains
-from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.spacing import OFF_GRID, Grid, find_stamp, make_grid, own_step
 from wordmeter.reader.tags import has_reading, tag_series
@@ -31,13 +30,13 @@ MAX_COARSE_SHARE = 0.02
 MIN_READINGS_OF_A_DAY = 8
 
 
-def read_periods(scan: Scan, options: ReadOptions, report: Report) -> Batch:
+def read_periods(scan: Scan) -> Batch:
     """Return the series of a table whose readings have times."""
-    readings = gather(scan, options, report)
-    quantity = find_quantity(readings, scan, options, report)
+    options, report, readings = scan.options, scan.report, gather(scan)
+    quantity = find_quantity(readings, scan)
     if not readings.dated and (options.step or options.period not in (None, WHOLE)):
         raise InputError("`step` and `period` need dates, but the times are plain numbers. Leave them out.")
-    grid = _grid(readings, scan, quantity, options, report) if readings.dated else None
+    grid = _grid(readings, quantity, scan) if readings.dated else None
     starts = grid.starts if grid else np.zeros(len(readings.stamps.clock), np.int64)
     period = seconds_in(options.period or "1d") if readings.dated and options.period != WHOLE else 0
     with_empty_ones = _count_series(readings, starts, period) if grid else 0
@@ -48,35 +47,37 @@ def read_periods(scan: Scan, options: ReadOptions, report: Report) -> Batch:
     if quantity.kind == "cumulative":
         report.register_faults = to_gains(readings.offsets, readings.values)
     if grid is None:
-        batch, bounds = _irregular(readings, quantity, period, options, report)
+        batch, bounds = _irregular(readings, quantity, period, scan)
     else:
-        batch, bounds = _regular(readings, grid, quantity, period, options, report, is_part=scan.table.is_part)
+        batch, bounds = _regular(readings, grid, quantity, period, scan)
     report.series_left_out = max(with_empty_ones - len(batch), 0)
-    batch = replace(
-        batch, dated=readings.dated, unit=report.unit, timezone=report.timezone, in_utc=readings.stamps.in_utc
-    )
-    _count_meters(readings.meters, readings.meter_at(bounds)[has_reading(batch.values, batch.offsets)], report)
-    return tag_series(batch, scan, report, readings.origins, bounds)
+    in_utc = readings.stamps.in_utc
+    batch = replace(batch, dated=readings.dated, unit=report.unit, timezone=report.timezone, in_utc=in_utc)
+    empty = np.delete(readings.meters, readings.meter_at(bounds)[has_reading(batch)])
+    report.meters, report.meters_left_out = len(readings.meters) - len(empty), len(empty)
+    if len(empty):
+        report.notes.append(f"Left out these meters, which have no usable reading: {listed(list(empty))}.")
+    return tag_series(batch, scan, readings.origins, bounds)
 
 
-def _grid(readings: Readings, scan: Scan, quantity: Quantity, options: ReadOptions, report: Report) -> Grid | None:
+def _grid(readings: Readings, quantity: Quantity, scan: Scan) -> Grid | None:
+    """Return the grid that the readings keep to, or else that of `step`, if either is there."""
+    options, report = scan.options, scan.report
     report.timezone = options.timezone
     if readings.stamps.in_utc:
         report.notes.append("The times are in UTC, and so are the days. `timezone` makes them local.")
     spacing, asked = own_step(readings), seconds_in(options.step or "")
     # Too few readings may hide the step that their numbers show: hours 1 and 24 are nearly a day apart.
-    if (step := readings.stamps.step) and (
-        spacing is None or (spacing[0] == DAY and np.ptp(readings.stamps.clock % DAY))
-    ):
+    step = readings.stamps.step
+    if step and (spacing is None or (spacing[0] == DAY and np.ptp(readings.stamps.clock % DAY))):
         spacing = step, 0.0
     # A register is read at an instant, which ends one interval and starts the next.
-    is_register = quantity.kind == "cumulative"
-    stamp = "start" if is_register else find_stamp(readings, scan.columns.times, spacing, options, report)
+    stamp = "start" if quantity.kind == "cumulative" else find_stamp(readings, spacing, scan)
     if asked and (spacing is None or (spacing[0] > asked and len(readings.places) <= 2 * len(readings.meters))):
         exact = not (readings.stamps.clock % asked).any()
         return make_grid(readings, asked, 0.0 if exact else None, stamp)
-    if spacing and abs(spacing[1]) > 60 and spacing[0] < DAY:
-        report.notes.append(f"The times lie {spacing[1] / 60:+g} minutes from the slots that they were put in.")
+    if spacing and abs(spacing[1]) > MINUTE and spacing[0] < DAY:
+        report.notes.append(f"The times lie {spacing[1] / MINUTE:+g} minutes from the slots that they were put in.")
     return make_grid(readings, *spacing, stamp) if spacing else None
 
 
@@ -94,21 +95,14 @@ def _count_series(readings: Readings, starts: NDArray[Any], period: int) -> int:
     return len(pooling.cut(readings.offsets, readings.places, _period_keys(latest, period))) - 1
 
 
-def _regular(
-    readings: Readings,
-    grid: Grid,
-    quantity: Quantity,
-    period: int,
-    options: ReadOptions,
-    report: Report,
-    *,
-    is_part: bool,
-) -> tuple[Batch, Ints]:
+def _regular(readings: Readings, grid: Grid, quantity: Quantity, period: int, scan: Scan) -> tuple[Batch, Ints]:
+    """Add the readings up in slots. Return the series, and where each starts among the readings."""
+    report = scan.report
     days = pooling.cut(readings.offsets, readings.places, grid.starts // DAY)
     own_steps = np.full(len(days) - 1, grid.step)
     if not grid.loose:
         own_steps = pooling.day_steps(readings.arrays, days, readings.meter_at(days), grid.starts, grid.step)
-    step = _slot_length(own_steps, grid.step, options, report, is_part=is_part)
+    step = _slot_length(own_steps, grid.step, scan)
     if period % step:
         raise InputError(
             f"A period of {spoken(period)} is not a whole number of slots of {spoken(step)}. Change `period` or `step`."
@@ -134,13 +128,14 @@ def _regular(
     return Batch(values, offsets, starts=starts.astype(float), step=float(step), totals=totals, **names), bounds
 
 
-def _slot_length(own_steps: Ints, finest: int, options: ReadOptions, report: Report, *, is_part: bool) -> int:
+def _slot_length(own_steps: Ints, finest: int, scan: Scan) -> int:
+    """Return `step`, or else the shortest slot that all but a few of the days can fill."""
     steps, counts = np.unique(own_steps, return_counts=True)
     coarser_share = 1 - counts.cumsum() / counts.sum()
     served = steps[: np.argmax(coarser_share <= MAX_COARSE_SHARE) + 1]
     needed = int(np.lcm.reduce(served[served <= HOUR], initial=finest))
-    step = seconds_in(options.step) if options.step else needed
-    if is_part:
+    step = seconds_in(scan.options.step or "") or needed
+    if scan.table.is_part:
         # The coarser days were found to be few in the whole, however many of them are here.
         needed = int(np.lcm.reduce(served[served <= step], initial=1))
     if step % needed:
@@ -149,23 +144,21 @@ def _slot_length(own_steps: Ints, finest: int, options: ReadOptions, report: Rep
             "Make `step` a multiple of that, or send finer readings."
         )
     if len(steps) > 1:
-        report.notes.append(
+        scan.report.notes.append(
             f"The readings come at steps of {', '.join(spoken(own) for own in steps)}, and the slots are "
             f"{spoken(step)}. Any that are longer than a slot are left out."
         )
     return step
 
 
-def _irregular(
-    readings: Readings, quantity: Quantity, period: int, options: ReadOptions, report: Report
-) -> tuple[Batch, Ints]:
+def _irregular(readings: Readings, quantity: Quantity, period: int, scan: Scan) -> tuple[Batch, Ints]:
     """Keep each reading at its own time."""
-    clock = readings.stamps.clock
+    clock, report = readings.stamps.clock, scan.report
     keys = _period_keys(np.ceil(clock) - 1 if report.stamp == "end" else clock, period)
     bounds = pooling.cut(readings.offsets, readings.places, keys)
     counts = np.diff(readings.offsets)
     spans_days = len(bounds) - 1 > np.count_nonzero(counts) and counts.max() > 2
-    if options.period is None and spans_days and np.median(np.diff(bounds)) < MIN_READINGS_OF_A_DAY:
+    if scan.options.period is None and spans_days and np.median(np.diff(bounds)) < MIN_READINGS_OF_A_DAY:
         period, bounds = 0, np.unique(readings.offsets)
     if readings.dated:
         report.notes.append("The readings keep to no step, so they keep their times. `step` puts them in slots.")
@@ -187,15 +180,7 @@ def _names(readings: Readings, bounds: Ints, starts: Ints, period: int) -> dict[
     if not period:
         return {"ids": meters, "groups": meters}
     distinct, places = np.unique(starts, return_inverse=True)
-    dates = np.datetime_as_string(
-        distinct.astype("datetime64[s]"), "s" if period % 60 else "m" if period % DAY else "D"
-    )
+    finest: Literal["s", "m", "D"] = "s" if period % MINUTE else "m" if period % DAY else "D"
+    dates = np.datetime_as_string(distinct.astype("datetime64[s]"), finest)
     ids = pl.Series(readings.meters, dtype=pl.String).gather(which) + "/" + pl.Series(dates).gather(places)
     return {"ids": ids.to_numpy(), "groups": meters}
-
-
-def _count_meters(meters: NDArray[np.object_], used: Ints, report: Report) -> None:
-    empty = np.delete(meters, used)
-    report.meters, report.meters_left_out = len(meters) - len(empty), len(empty)
-    if len(empty):
-        report.notes.append(f"Left out these meters, which have no usable reading: {listed(list(empty))}.")

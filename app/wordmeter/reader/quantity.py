@@ -1,7 +1,6 @@
 """What the values measure: energy, power or a register, and in which unit."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from string import ascii_letters
@@ -12,11 +11,13 @@ from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, kernel
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.cells import listed
-from wordmeter.reader.dialect import NUMBER
+from wordmeter.reader.dates import DAY, HOUR
+from wordmeter.reader.numbers import is_number
 from wordmeter.reader.options import Kind, ReadOptions, Unit
 from wordmeter.reader.readings import Readings
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
+from wordmeter.reader.spacing import own_step
 from wordmeter.series.units import ENERGY_UNITS, POWER_UNITS
 
 ENERGY_UNIT = "kWh"
@@ -52,7 +53,7 @@ class Quantity:
 
 def named_unit(cells: set[Unit], names: list[str], preamble: list[str], options: ReadOptions) -> Unit | None:
     """Return the unit from the options, else from the cells and the value columns' names, else from the lines above."""
-    in_names = _units(names)
+    in_names = words.units_in(names)
     for units in (cells, in_names):
         if len(units) > 1:
             raise InputError(f"The values are in several units: {listed(sorted(units))}. Send one at a time.")
@@ -67,42 +68,37 @@ def named_unit(cells: set[Unit], names: list[str], preamble: list[str], options:
     return None
 
 
-def table_unit(scan: Scan, options: ReadOptions) -> Unit | None:
+def table_unit(scan: Scan) -> Unit | None:
     """Return the same for a table. Where a row is a day, the corner above the dates may name it."""
     corner = scan.columns.times if scan.columns.slots else []
-    return named_unit(scan.units(), scan.columns.values, scan.table.preamble + corner, options)
+    return named_unit(scan.units(), scan.columns.values, scan.table.preamble + corner, scan.options)
 
 
 def _units_around(preamble: list[str]) -> set[Unit]:
     """Return the units that the lines around the header give, as in `Unit: W`, or else as in `Load in kW`."""
-    titles = (cell for cell, following in pairwise([*preamble, ""]) if _titles_readings(cell[:200], following[:60]))
-    return _units(filter(_states_the_unit, preamble)) or _units(titles)
+    titles = (cell for cell, following in pairwise([*preamble, ""]) if _titles_readings(cell, following))
+    return words.units_in(filter(_states_the_unit, preamble)) or words.units_in(titles)
 
 
 def _titles_readings(cell: str, following: str) -> bool:
     """Tell `Load in kW` from a place, and from a fact with its own number, such as the contract's power or a total."""
-    rest, n_units = UNIT_IN_TITLE.subn(" ", cell)
-    number = following.rstrip(ascii_letters + " ")
-    is_fact = OWN_NUMBER.search(cell) or NUMBER.fullmatch(number) or words.says(words.RATING, cell)
-    kinds = (words.VALUE, words.POWER, words.PROFILE, words.TIME)
-    return bool(n_units) and not is_fact and any(words.says(kind, rest) for kind in kinds)
+    rest, n_units = UNIT_IN_TITLE.subn(" ", cell[: words.MAX_NAME])
+    has_number = OWN_NUMBER.search(cell) or is_number(following.rstrip(ascii_letters + " "))
+    is_about_readings = words.says((words.VALUE, words.POWER, words.PROFILE, words.TIME), rest)
+    return bool(n_units) and is_about_readings and not has_number and not words.says(words.RATING, cell)
 
 
 def _states_the_unit(cell: str) -> bool:
     """Tell `Unit: W` from an address, a name, or a total."""
-    unit, parts = words.unit_in(cell), words.plain(cell[:200]).split()
+    unit, parts = words.unit_in(cell), words.plain(cell).split()
     if unit is None or any(part.isdigit() for part in parts):
         return False
     return unit in ENERGY_UNITS or len(parts) == 1 or words.says(words.UNIT_COLUMN, cell)
 
 
-def _units(texts: Iterable[str]) -> set[Unit]:
-    return {unit for text in texts if (unit := words.unit_in(text))}
-
-
-def find_quantity(readings: Readings, scan: Scan, options: ReadOptions, report: Report) -> Quantity:
+def find_quantity(readings: Readings, scan: Scan) -> Quantity:
     """Follow the options, then the unit and the header, then the values themselves."""
-    unit, names = table_unit(scan, options), scan.columns.values
+    options, report, unit, names = scan.options, scan.report, table_unit(scan), scan.columns.values
     is_power = unit in POWER_UNITS
     if options.kind and options.unit and (options.kind == "power") != is_power:
         raise InputError(f"`kind={options.kind}` and `unit={unit}` contradict each other. Change one of them.")
@@ -114,8 +110,22 @@ def find_quantity(readings: Readings, scan: Scan, options: ReadOptions, report: 
         kind = "cumulative"
     else:
         kind = _kind_by_values(readings, report) if readings.dated else "energy"
+        if kind == "energy" and unit is None and readings.dated:
+            _doubt_energy(readings, names, report)
     report.kind, report.file_unit, report.unit = kind, unit, unit and ENERGY_UNIT
     return Quantity(kind, unit)
+
+
+def _doubt_energy(readings: Readings, names: list[str], report: Report) -> None:
+    """Refuse a demand, which is mostly a power, and point out a load, which may be one."""
+    names = [name for name in names if words.says((words.DEMAND, words.LOAD), name)]
+    # Over an hour the two are the same number, and nobody gives a day's use as a power.
+    if not names or words.says(words.ENERGY, names[0]) or (own_step(readings) or [0])[0] in (HOUR, DAY):
+        return
+    doubt = f"The column {names[0]!r:.60} has no unit, and may hold mean power or the energy of each interval."
+    if words.says(words.DEMAND, names[0]):
+        raise InputError(f"{doubt} Pass `kind=power` or `kind=energy`, or give the `unit`.")
+    report.notes.append(f"{doubt} It is read as energy. `kind=power` overrides that.")
 
 
 def _kind_by_values(readings: Readings, report: Report) -> Kind:
@@ -154,6 +164,5 @@ def _trends(offsets: Ints, values: Floats) -> Floats:
             rise = max(value - last, 0.0)
             rises, falls = rises + (value > last), falls + (value < last)
             last, gained, most = value, gained + rise, max(most, rise)
-        trend = trends[meter]
-        trend[0], trend[1], trend[2], trend[3], trend[4] = rises, falls, first, gained / max(rises, 1), most
+        trends[meter] = float(rises), float(falls), first, gained / max(rises, 1), most
     return trends

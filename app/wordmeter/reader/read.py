@@ -1,8 +1,7 @@
 """The way in: a file or a data frame into a batch and a report."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,22 +27,15 @@ from wordmeter.reader.table import Table
 from wordmeter.series.batch import Batch
 from wordmeter.series.ids import ONLY_METER
 
-DAMAGE = (
-    pa.ArrowException,
-    pl.exceptions.PolarsError,
-    pl.exceptions.PanicException,
-    UnicodeError,
-    OverflowError,
-    OSError,
-)
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+DAMAGE = (*POLARS_ERRORS, pa.ArrowException, UnicodeError, OverflowError, OSError)
 
 
 def read_file(path: Path, options: ReadOptions, *, max_bytes: int = MAX_BYTES) -> tuple[Batch, Report]:
     """Return a file's series, and how they were read. `max_bytes` bounds its size once it is unpacked."""
     source = Source(path, max_bytes)
     report = Report(gzipped=source.gzipped)
-    with _in_our_words(report):
-        return _to_batch(open_source(source, options, report), options, report), report
+    return _read(lambda: open_source(source, options, report), options, report)
 
 
 def read_series(source: str | os.PathLike[str] | Any, **options: Any) -> Batch:
@@ -61,39 +53,29 @@ def read_series(source: str | os.PathLike[str] | Any, **options: Any) -> Batch:
 
 def read_frame(frame: Any, options: ReadOptions) -> tuple[Batch, Report]:
     """Return the series of a data frame or an Arrow table, and how they were read."""
-    report = Report(format="arrow")
-    with _in_our_words(report):
-        return _to_batch(open_frame(frame, options), options, report), report
+    return _read(lambda: open_frame(frame, options), options, Report(format="arrow"))
 
 
 def read_table(table: Table, columns: Columns, options: ReadOptions) -> tuple[Batch, Report]:
     """Return the same for a table whose columns have their parts already."""
-    report = Report(format="arrow")
-    with _in_our_words(report):
-        return _finished(_from_table(table, columns, options, report), options, report), report
+    return _read(lambda: table, options, Report(format="arrow"), columns)
 
 
-@contextmanager
-def _in_our_words(report: Report) -> Iterator[None]:
-    """Turn what the libraries raise on a damaged file into an error that does not name a path."""
+def _read(
+    open_: Callable[[], Table | Batch], options: ReadOptions, report: Report, columns: Columns | None = None
+) -> tuple[Batch, Report]:
     try:
-        yield
+        if isinstance(content := open_(), Batch):
+            batch = _as_given(content, options)
+        else:
+            batch = _from_table(content, columns or find_columns(content, options), options, report)
     except DAMAGE as error:
         if isinstance(error, OSError) and error.errno is not None:
             raise
+        # The libraries' own words may name a path.
         raise InputError(
             f"The file cannot be read as {report.format}: it is damaged, cut short, or has columns of an unusual type."
         ) from error
-
-
-def _to_batch(content: Table | Batch, options: ReadOptions, report: Report) -> Batch:
-    if isinstance(content, Batch):
-        return _finished(_as_given(content, options), options, report)
-    return _finished(_from_table(content, find_columns(content, options), options, report), options, report)
-
-
-def _finished(batch: Batch, options: ReadOptions, report: Report) -> Batch:
-    """Refuse options that the series had no use for, and complete the report."""
     if report.kind is None and options.kind == "cumulative":
         raise InputError("`kind=cumulative` needs readings with times. Send the differences, or add the times.")
     if report.kind is None and (options.step or options.period):
@@ -102,7 +84,7 @@ def _finished(batch: Batch, options: ReadOptions, report: Report) -> Batch:
         batch = _named(batch, options.meter_name)
     report.series, report.rows, report.unit = len(batch), report.rows or len(batch), batch.unit
     report.missing_slots = int(np.count_nonzero(np.isnan(batch.values)))
-    return batch
+    return batch, report
 
 
 def _named(batch: Batch, name: str) -> Batch:
@@ -129,5 +111,4 @@ def _from_table(table: Table, columns: Columns, options: ReadOptions, report: Re
     report.ignored_columns = [name for name in table.names if name not in needed][:MAX_LISTED]
     if columns.layout == "meters" and not options.id_column:
         report.notes.append("Each column of numbers is read as a meter. `value_column` overrides that.")
-    scan = Scan(table, columns, options, report)
-    return (read_periods if columns.times or columns.slots else read_bare)(scan, options, report)
+    return (read_periods if columns.times or columns.slots else read_bare)(Scan(table, columns, options, report))

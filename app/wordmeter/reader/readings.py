@@ -12,11 +12,9 @@ from wordmeter.kernels import Floats, Ints
 from wordmeter.reader import ordering
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.banners import refuse_unnamed_meters
-from wordmeter.reader.cells import as_numbers, listed
+from wordmeter.reader.cells import as_numbers, listed, narrow
 from wordmeter.reader.codes import NO_CODE, Codes
-from wordmeter.reader.dates import DAY, HOUR, JOINT, LOOKS_DATED, parse_dates, spelled_out
-from wordmeter.reader.options import ReadOptions
-from wordmeter.reader.report import Report
+from wordmeter.reader.dates import DAY, HOUR, JOINT, looks_dated, parse_dates, spelled_out
 from wordmeter.reader.scan import Scan
 from wordmeter.reader.stamps import Stamps, may_be_clock_change, order_stamps
 from wordmeter.reader.table import BLOCK, NoReadingsError
@@ -59,12 +57,13 @@ class Readings:
         self.places, self.values, self.origins = self.places[:size], self.values[:size], self.origins[:size]
 
 
-def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
+def gather(scan: Scan) -> Readings:
     """Return the readings of a table with times."""
-    values, width = scan.take_values(), scan.columns.width
-    names, meters = _meters(scan, len(values) // width)
-    texts, codes = _times(scan, len(values) // width)
-    stamps, places, dated = _stamps(scan, texts, codes, meters, values, options, report)
+    values, width, report = scan.take_values(), scan.columns.width, scan.report
+    n_rows = len(values) // width
+    names, meters = _meters(scan, n_rows)
+    texts, codes = _times(scan, n_rows)
+    stamps, places, dated = _stamps(scan, texts, codes, meters, values)
     counts, usable, broken, strays = ordering.survey(meters, codes, places, values, len(names))
     for origin in np.sort(broken[(broken >= 0) & (usable | ~usable.any())])[:1]:
         raise scan.unreadable(origin // width)
@@ -79,7 +78,7 @@ def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
         report.notes.append(f"Left out {strays[0]} values with no time or no meter, such as totals.")
     report.rows_skipped = int(len(values) - counts.sum()) // width
     if report.rows_skipped and scan.table.has_blocks and not scan.columns.ids + list(scan.columns.keep):
-        refuse_unnamed_meters(scan.table, np.flatnonzero(meters[::width] == NO_CODE).tolist(), len(values) // width)
+        refuse_unnamed_meters(scan.table, np.flatnonzero(meters[::width] == NO_CODE).tolist(), n_rows)
     offsets = offsets_of(np.where(usable, counts, 0))
     ordering.route(meters, usable, offsets)
     # One array at a time, so that each old one is freed before the next new one is made.
@@ -87,11 +86,13 @@ def gather(scan: Scan, options: ReadOptions, report: Report) -> Readings:
     codes = ordering.moved(codes, meters, offsets[-1])
     is_tidy = not ordering.out_of_order(offsets, codes, 1).any()
     has_tags = bool(scan.columns.label or scan.columns.group)
-    origins = ordering.origins(meters, offsets[-1]) if has_tags or not is_tidy else NO_ORIGINS
+    origins = NO_ORIGINS
+    if has_tags or not is_tidy:
+        origins = ordering.moved(np.arange(len(meters), dtype=np.int32), meters, offsets[-1])
     named = counts > 0
     readings = Readings(names[named], np.r_[0, offsets[1:][named]], codes, values, origins, stamps, dated)
     if not is_tidy:
-        _put_in_order(readings, scan, options, report)
+        _put_in_order(readings, scan)
     if not has_tags:
         readings.origins = NO_ORIGINS
     return readings
@@ -119,23 +120,19 @@ def _times(scan: Scan, n_rows: int) -> tuple[pl.Series, Codes]:
     slots = pl.Series(scan.columns.slots, dtype=pl.String)
     if "time" not in scan.coded:
         return slots, np.tile(np.arange(len(slots), dtype=np.int32), n_rows)
-    texts, codes = scan.coded["time"].texts(), scan.coded["time"].take()
+    texts, codes = narrow(scan.coded["time"].texts()), scan.coded["time"].take()
     if slots.is_empty():
         return texts, _repeated(codes, scan.columns.width)
-    pairs = pl.DataFrame({"row": spelled_out(texts)}).join(
-        slots.to_frame("slot"), how="cross", maintain_order="left_right"
-    )
+    pairs = spelled_out(texts).to_frame("row").join(slots.to_frame("slot"), how="cross", maintain_order="left_right")
     spread = codes[:, None] * np.int32(len(slots)) + np.arange(len(slots), dtype=np.int32)
-    date, time = ("slot", "row") if LOOKS_DATED.match(slots[0].lower()) else ("row", "slot")
+    date, time = ("slot", "row") if looks_dated(slots[0]) else ("row", "slot")
     return pairs[date] + JOINT + pairs[time], spread.ravel()
 
 
-def _stamps(
-    scan: Scan, texts: pl.Series, codes: Codes, meters: Codes, values: Floats, options: ReadOptions, report: Report
-) -> tuple[Stamps, Codes, bool]:
+def _stamps(scan: Scan, texts: pl.Series, codes: Codes, meters: Codes, values: Floats) -> tuple[Stamps, Codes, bool]:
     """Return the stamps, the place of each time's code among them, and whether they are dates."""
     first_use = ordering.first_uses(codes, values, len(texts))
-    dates = parse_dates(texts, options.dayfirst, report)
+    dates = parse_dates(texts, scan.options.dayfirst, scan.report)
     dated = dates["clock"].is_not_null().any() or as_numbers(texts).is_null().all()
     if not dated:
         numbers = as_numbers(texts)
@@ -146,9 +143,8 @@ def _stamps(
         at_midnight = pl.col("clock") % DAY == 0
         dates = dates.with_columns(clock=pl.col("clock") + DAY * at_midnight, day_end=at_midnight)
     hourly = any(words.says(words.HOUR, name) for name in scan.columns.times)
-    stamps, places = order_stamps(
-        dates.with_columns(used=first_use >= 0), options.timezone if dated else None, hourly=hourly
-    )
+    zone = scan.options.timezone if dated else None
+    stamps, places = order_stamps(dates.with_columns(used=first_use >= 0), zone, hourly=hourly)
     faulty = np.flatnonzero((places == NO_CODE) & (first_use >= 0))
     # A time with a digit is meant as a date, unless it is a word such as "Total".
     odd = texts.gather(faulty).fill_null("").str.to_lowercase()
@@ -173,15 +169,15 @@ def _midnight_closes_its_date(dates: pl.DataFrame, codes: Codes, meters: Codes) 
     return bool(len(wraps) and wraps.all() and np.count_nonzero(moves > 0) > 0.9 * len(moves))
 
 
-def _put_in_order(readings: Readings, scan: Scan, options: ReadOptions, report: Report) -> None:
+def _put_in_order(readings: Readings, scan: Scan) -> None:
     arrays = readings.arrays
     _sort(arrays)
     if (readings.stamps.twin != NO_CODE).any():
         ordering.part_twins(arrays, readings.stamps.twin)
         _sort(arrays)
-    report.duplicates, first, second = ordering.merge_duplicates(arrays)
+    scan.report.duplicates, first, second = ordering.merge_duplicates(arrays)
     if second >= 0:
-        raise _conflict(readings, first, second, scan, options)
+        raise _conflict(readings, first, second, scan)
     readings.shorten()
 
 
@@ -198,31 +194,23 @@ def _sort(arrays: ordering.Arrays) -> None:
             column[own] = column[own][::way][order]
 
 
-def _conflict(readings: Readings, first: int, second: int, scan: Scan, options: ReadOptions) -> InputError:
+def _conflict(readings: Readings, first: int, second: int, scan: Scan) -> InputError:
     """Return the error for two readings of one meter and time, with the option most likely to tell them apart."""
     columns = scan.columns
     origins = sorted(readings.origins[[first, second]] // columns.width)
     (row, cells), (other_row, other_cells) = (scan.row(origin) for origin in origins)
     differing = [name for name in cells if cells[name] != other_cells[name] and name not in columns.needed()]
     clock = readings.stamps.clock[readings.places[first]]
-    in_small_hours = readings.dated and clock % DAY <= 4 * HOUR
-    if (
-        options.timezone is None
-        and in_small_hours
-        and differing != [BLOCK]
-        and pl.select(may_be_clock_change(pl.lit(clock))).item()
-    ):
-        advice = "If the clocks went back then, pass `timezone`, such as `timezone=Europe/Brussels`. "
-    else:
-        advice = ""
-    if differing == [BLOCK]:
-        advice += "The file has several tables. Choose one by its number, as in `keep=block=1`."
-    elif differing:
+    may_repeat = readings.dated and clock % DAY <= 4 * HOUR and pl.select(may_be_clock_change(pl.lit(clock))).item()
+    advice = "If the file mixes import and export or several meters, pass `keep` or `id_column`."
+    if differing:
         name = differing[0]
-        advice += f"They also differ in {listed(differing)}: choose rows, as in `keep={name:.60}={cells[name]:.60}`, "
+        advice = f"They also differ in {listed(differing)}: choose rows, as in `keep={name:.60}={cells[name]:.60}`, "
         advice += "or name the meter with `id_column`, or each part of the time with `time_column`."
-    else:
-        advice += "If the file mixes import and export or several meters, pass `keep` or `id_column`."
+    if differing == [BLOCK]:
+        advice = "The file has several tables. Choose one by its number, as in `keep=block=1`."
+    elif may_repeat and scan.options.timezone is None:
+        advice = f"If the clocks went back then, pass `timezone`, such as `timezone=Europe/Brussels`. {advice}"
     time = " ".join(cells[name] for name in columns.times)
     return InputError(
         f"Rows {row} and {other_row} have the same meter and time ({time:.60}) but different values: "

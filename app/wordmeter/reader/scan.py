@@ -1,6 +1,6 @@
 """One pass over a table that keeps only numbers: a code for each text cell, and the values."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -23,32 +23,33 @@ ID_JOINT = "-"
 
 
 class Scan:
-    """The rows that `keep` lets through."""
+    """The rows that `keep` lets through, with the options that they are read by and the report so far."""
 
     def __init__(self, table: Table, columns: Columns, options: ReadOptions, report: Report) -> None:
-        self.table, self.columns = table, columns
+        self.table, self.columns, self.options, self.report = table, columns, options, report
         self.numbers = Numbers(options.missing, report.separator)
-        parts: dict[str, Sequence[str | None]]
-        parts = {"id": columns.ids, "time": columns.times, "label": [columns.label], "group": [columns.group]}
-        wanted = {part: [name for name in names if name] for part, names in parts.items() if any(names)}
-        self.coded = {part: Coder() for part in wanted}
-        self._values, self._kept = bytearray(), bytearray()
+        tags = {"label": columns.label, "group": columns.group}
+        parts = {"id": columns.ids, "time": columns.times} | {part: [name] for part, name in tags.items() if name}
+        self.coded = {part: Coder() for part, names in parts.items() if names}
+        self._values, self._kept, self._partial = bytearray(), bytearray(), bytearray()
         self._seen: dict[str, set[str]] = {name: set() for name in (columns.unit, *columns.flows) if name}
         self._both_filled = False
-        self._partial = bytearray()
         for whole in _read_ahead(table.chunks(columns.needed())):
             chunk = self._filter(whole)
             report.rows += len(whole)
             report.rows_filtered += len(whole) - len(chunk)
             if chunk.is_empty():
                 continue
-            for part, names in wanted.items():
-                self.coded[part].add(joined(chunk, names, JOINT if part == "time" else ID_JOINT))
+            for part, coder in self.coded.items():
+                coder.add(joined(chunk, parts[part], JOINT if part == "time" else ID_JOINT))
             for name, seen in self._seen.items():
                 seen.update(tidy(chunk[name].unique()).drop_nulls().head(100))
             self._values += self._read_values(chunk).data
         report.decimal = self.numbers.mark
-        self._refuse_nothing()
+        if not self._values:
+            kept = {name: table.sample(name).unique().sort().to_list() for name in columns.keep if name in table.names}
+            found = "; ".join(f"{name!r:.60} has {listed(cells)}" for name, cells in kept.items())
+            raise NoReadingsError(f"No row matches `keep`. {found}".strip())
         self._refuse_mixed_flows()
         if not table.is_part:
             refuse_marks([np.frombuffer(self._values)], options.missing)
@@ -65,13 +66,12 @@ class Scan:
     def units(self) -> set[Unit]:
         """Return the units that the rows name."""
         cells = self._seen.get(self.columns.unit or "", set()) - {self.columns.unit}
-        units = {cell: words.unit_in(cell) for cell in cells}
-        if len(set(units.values())) > 1:
+        if len(set(map(words.unit_in, cells))) > 1:
             raise InputError(
                 f"The rows are in several units: {listed(sorted(cells))}. "
                 f"Choose one, as in `keep={self.columns.unit}={min(cells):.40}`."
             )
-        return {unit for unit in units.values() if unit} | self.numbers.units
+        return words.units_in(cells) | self.numbers.units
 
     def row(self, kept: int) -> tuple[str, dict[str, str]]:
         """Return the name and the cells of one of the rows that were kept."""
@@ -108,24 +108,15 @@ class Scan:
         total = np.nansum(np.where(broken, 0, values), axis=0)
         return np.where(broken, UNREADABLE, np.where(filled, total, np.nan))
 
-    def _refuse_nothing(self) -> None:
-        if self._values:
-            return
-        found = (
-            f"{name!r:.60} has {listed(self.table.sample(name).unique().sort().to_list())}"
-            for name in self.columns.keep
-            if name in self.table.names
-        )
-        raise NoReadingsError(f"No row matches `keep`. {'; '.join(found)}".strip())
-
     def _refuse_mixed_flows(self) -> None:
         for name in self.columns.flows:
             exports = {cell for cell in self._seen[name] if words.says(words.EXPORT, cell)}
             imports = {cell for cell in self._seen[name] - exports if words.says(words.IMPORT, cell)}
             if imports and exports:
+                rules = [f"`keep={name:.60}={cell:.60}`" for cell in sorted(imports)[:3]]
                 raise InputError(
                     f"The column {name!r:.60} mixes import and export: {listed(sorted(imports | exports))}. "
-                    f"Choose the rows, as in {_keep_options(name, sorted(imports))}."
+                    f"Choose the rows, as in {' and '.join(rules)}."
                 )
 
 
@@ -150,7 +141,3 @@ def _read_ahead(chunks: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def _folded(cells: pl.Series) -> pl.Series:
     return tidy(cells).str.to_lowercase().str.strip_suffix(".0").fill_null("")
-
-
-def _keep_options(name: str, cells: Iterable[str]) -> str:
-    return " and ".join([f"`keep={name:.60}={cell:.60}`" for cell in cells][:3])

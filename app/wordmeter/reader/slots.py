@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from wordmeter.reader.dates import DAY, HOUR, HOUR_RANGE, LOOKS_DATED, MINUTE
+from wordmeter.reader.dates import DAY, HOUR, HOUR_RANGE, MINUTE, looks_dated
+from wordmeter.reader.vocabulary import MAX_CELL, MAX_NAME
 from wordmeter.series.timeline import clock_time
 
 CLOCK_NAME = re.compile(
@@ -20,10 +21,10 @@ MIN_CLOCK_SLOTS = 2
 
 def slot_columns(names: Sequence[str]) -> dict[str, str] | None:
     """Return the columns that are times, each with the text that completes a row's date."""
-    dated = {name: name for name in names if LOOKS_DATED.match(name[:60].lower())}
+    dated = {name: name for name in names if looks_dated(name)}
     if len(dated) >= MIN_CLOCK_SLOTS:
         return dated
-    clocks = {name: match for name in names if (match := CLOCK_NAME.match(name[:60].lower()))}
+    clocks = {name: match for name in names if (match := CLOCK_NAME.match(name[:MAX_CELL].lower()))}
     if len(clocks) >= MIN_CLOCK_SLOTS and (slots := _clock_slots(clocks)):
         return slots
     hours = {name: name for name in names if HOUR_RANGE.fullmatch(name)}
@@ -48,7 +49,7 @@ def numbered_columns(names: Sequence[str]) -> dict[str, float]:
     """Return the largest family of columns whose names differ only in a number, with those numbers."""
     families: defaultdict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for name in names:
-        if (match := NUMBERED.fullmatch(name[:200])) and match[1] != "unnamed ":
+        if (match := NUMBERED.fullmatch(name[:MAX_NAME])) and match[1] != "unnamed ":
             families[match[1].lower(), match[3].lower()][name] = float(match[2].replace(",", "."))
     family = max(families.values(), key=len, default={})
     # `t-2` comes before `t-1`, so only names that count up are put in order.

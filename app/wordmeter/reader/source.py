@@ -3,6 +3,7 @@
 import gzip
 import zlib
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from pathlib import Path
 
 from wordmeter.errors import InputError, TooLargeError
@@ -38,8 +39,9 @@ class Source:
             self.gzipped = file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
         self.size = path.stat().st_size
         check_size(self.size, self.size, max_bytes)
-        self.head = next(self.blocks(), b"")
-        self.line_end = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
+        head = next(self.blocks(), b"")
+        self.line_end = b"\r" if b"\r" in head and b"\n" not in head else b"\n"
+        self.head = head.replace(self.line_end, b"\n")
 
     def blocks(self) -> Iterator[bytes]:
         """Yield the unpacked bytes, less a byte-order mark."""
@@ -63,19 +65,21 @@ class Source:
         return b"".join(blocks)
 
     def runs_of_lines(self, skip: int = 0) -> Iterator[bytes]:
-        """Yield blocks of whole lines that end in a line feed, after the first `skip` lines."""
+        """Yield blocks of whole lines that end in a line feed, less the first `skip` and any empty last ones."""
         rest = b""
-        for block in self.blocks():
+        for block, following in pairwise(chain(self.blocks(), [b""])):
             if self.line_end != b"\n":
                 block = block.replace(self.line_end, b"\n")
             if skip:
                 *skipped, block = block.split(b"\n", skip)
                 if skip := skip - len(skipped):
                     continue
-            if cut := block.rfind(b"\n") + 1:
+            if not following:
+                rest += block
+            elif cut := block.rfind(b"\n") + 1:
                 yield b"".join((rest, memoryview(block)[:cut]))
-            rest = block[cut:] if cut else rest + block
-            if len(rest) > MAX_LINE_BYTES:
+                rest = block[cut:]
+            elif len(rest := rest + block) > MAX_LINE_BYTES:
                 raise TooLargeError(f"A line is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
-        if rest:
+        if rest := rest.rstrip(b"\r\n"):
             yield rest + b"\n"

@@ -9,9 +9,9 @@ from wordmeter.kernels import Floats, Ints, kernel
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.codes import Codes
 from wordmeter.reader.dates import DAY, HOUR, MINUTE
-from wordmeter.reader.options import ReadOptions, Stamp
+from wordmeter.reader.options import Stamp
 from wordmeter.reader.readings import Readings
-from wordmeter.reader.report import Report
+from wordmeter.reader.scan import Scan
 
 STEPS = np.array(
     [1, 2, 5, 10, 15, 20, 30]
@@ -55,11 +55,9 @@ def own_step(readings: Readings) -> tuple[int, float] | None:
     return None
 
 
-def find_stamp(
-    readings: Readings, names: list[str], spacing: tuple[int, float] | None, options: ReadOptions, report: Report
-) -> Stamp:
+def find_stamp(readings: Readings, spacing: tuple[int, float] | None, scan: Scan) -> Stamp:
     """Return which end of its interval a time is, from the options or else from what the file shows."""
-    stamps = readings.stamps
+    stamps, names, options, report = readings.stamps, scan.columns.times, scan.options, scan.report
     if stamps.fixed:
         report.stamp = stamps.shown
         return "start"
@@ -67,14 +65,13 @@ def find_stamp(
     says_start = any(words.says(words.START, name) for name in names)
     # Times that a spreadsheet adds up start on the step, and slip to just before it.
     drifts = not stamps.clock.min() % step
+    spans_days = step < DAY and _spans_days_by_ends(readings, step)
     evidence = {
         "The header says so": any(words.says(words.END, name) for name in names) and not says_start,
         "The header is that of Enedis": list(map(words.plain, names)) == ["horodate"],
         "The file has the time 24:00": stamps.shown == "end",
         "The times fall just before each step": step > 2 * MINUTE and phase in (-1, -MINUTE) and not drifts,
-        "Every meter starts one step after midnight and stops at midnight": not says_start
-        and step < DAY
-        and _spans_days_by_ends(readings, step),
+        "Every meter starts one step after midnight and stops at midnight": spans_days and not says_start,
     }
     reason = next((reason for reason, found in evidence.items() if found), None)
     if reason and options.stamp is None:

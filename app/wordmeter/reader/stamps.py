@@ -48,7 +48,7 @@ def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tupl
     step = None
     if dates["number"].null_count() < len(dates):
         dates, shown, fixed, step = _from_numbered(dates, zone, hourly=hourly)
-    frame = dates.select("used", "offset", written="clock", clock=local_clock(dates, zone))
+    frame = dates.select("used", "offset", written="clock", clock=_local_clock(dates, zone))
     frame = frame.with_row_index("code").drop_nulls("clock")
     first, second = _instants(frame, zone)
     twice = second > first
@@ -66,7 +66,7 @@ def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tupl
     return Stamps(clock, instant, _closing(clock, instant, zone), twin, shown, fixed, step, in_utc), places
 
 
-def local_clock(dates: pl.DataFrame, zone: str | None) -> pl.Series:
+def _local_clock(dates: pl.DataFrame, zone: str | None) -> pl.Series:
     """Return the dates on the zone's clock. Those with no offset are on it already."""
     if zone is None:
         return dates["clock"]
@@ -135,7 +135,7 @@ def _closing(clock: Floats, instant: Floats, zone: str | None) -> Floats:
     changes, gaps = np.diff(clock - instant, prepend=np.nan), np.diff(instant, prepend=np.nan)
     if zone and len(clock):
         # The first time has none before it to show a change, so the zone is asked.
-        shown = local_clock(pl.DataFrame({"clock": instant[:1] - 1, "offset": 0.0}), zone)[0]
+        shown = _local_clock(pl.DataFrame({"clock": instant[:1] - 1, "offset": 0.0}), zone)[0]
         changes[0], gaps[0] = clock[0] - 1 - shown, 1
     # Times that share an instant come from meters in different zones, and show no change.
     at_change = (abs(changes) > MINUTE) & (gaps <= HOUR) & (gaps != 0).all()
@@ -177,12 +177,11 @@ def _from_numbered(
     elapsed = (number - lowest) * step
     if zone is None:
         short = (last == per_day * 23 / 24) & may_be_clock_change(midnight) & (last.max() >= per_day)
-        for odd in dates.filter((last > per_day) | short).select(_datetime(midnight).dt.date().min()).to_series():
-            if odd is not None:
-                raise InputError(
-                    f"The numbered times of {odd} do not make 24 hours, as when the clocks change. "
-                    "Pass `timezone`, such as `timezone=Europe/Madrid`."
-                )
+        if odd := dates.filter((last > per_day) | short).select(_datetime(midnight).dt.date().min()).item():
+            raise InputError(
+                f"The numbered times of {odd} do not make 24 hours, as when the clocks change. "
+                "Pass `timezone`, such as `timezone=Europe/Madrid`."
+            )
         offset = pl.col("offset")
     else:
         # On the day of a clock change, numbers count the time since midnight, if there are as many as that.

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from wordmeter.errors import InputError, TooLargeError
-from wordmeter.reader.cells import listed, tidy
+from wordmeter.reader.cells import listed, narrow, tidy
 from wordmeter.reader.vocabulary import plain
 
 NO_ROWS = "The file has no rows of readings."
@@ -54,8 +54,7 @@ class Table:
     @cached_property
     def head(self) -> pl.DataFrame:
         """The first chunk."""
-        head = next(self.chunks(self.names), None)
-        if head is None or head.is_empty():
+        if (head := next(self.chunks(self.names), None)) is None or head.is_empty():
             raise InputError(NO_ROWS)
         return head
 
@@ -63,12 +62,11 @@ class Table:
         """Return some of a column's first cells as text, with no empty ones."""
         cells = self.head[name].drop_nulls()
         # Every nth row could fall on one time of day, or on one of two alternating registers.
-        return tidy(cells.sample(min(len(cells), SAMPLE_ROWS), seed=0)).drop_nulls()
+        return narrow(tidy(cells.sample(min(len(cells), SAMPLE_ROWS), seed=0)).drop_nulls())
 
     def find(self, wanted: str, option: str) -> str:
         """Return the column that an option means, whatever its letter case and spacing."""
-        names = self.all_names
-        if wanted in names:
+        if wanted in (names := self.all_names):
             return wanted
         alike = [name for name in names if plain(name).replace(" ", "") == plain(wanted).replace(" ", "")]
         if len(alike) != 1:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
-from wordmeter.kernels import Floats, Ints, kernel
+from wordmeter.kernels import Ints
 from wordmeter.reader.codes import NO_CODE, Codes
 from wordmeter.reader.report import Report
 from wordmeter.reader.scan import Scan
@@ -16,12 +16,10 @@ from wordmeter.reader.table import NoReadingsError
 from wordmeter.series.batch import TAGS, Batch, offsets_of
 
 
-def tag_series(batch: Batch, scan: Scan, report: Report, origins: Codes, bounds: Ints) -> Batch:
+def tag_series(batch: Batch, scan: Scan, origins: Codes, bounds: Ints) -> Batch:
     """Tag series, where series `i` comes from the scanned values `origins[bounds[i]:bounds[i + 1]]`."""
     wanted = np.ones(len(batch), bool)
-    for part in ("label", "group"):
-        if part not in scan.coded:
-            continue
+    for part in (part for part in scan.coded if part in ("label", "group")):
         names, places = scan.coded[part].take_names()
         codes = places[origins // scan.columns.width]
         highest = np.maximum.reduceat(codes, bounds[:-1])
@@ -34,13 +32,11 @@ def tag_series(batch: Batch, scan: Scan, report: Report, origins: Codes, bounds:
         if not len(names):
             raise NoReadingsError(f"The column that `{part}_column` names is empty.")
         if untagged := np.count_nonzero(highest == NO_CODE):
-            report.notes.append(f"Left out {untagged} series with no {part}.")
+            scan.report.notes.append(f"Left out {untagged} series with no {part}.")
         wanted &= highest != NO_CODE
-        if part == "label":
-            batch = replace(batch, labels=as_labels(names, highest))
-        else:
-            batch = replace(batch, groups=names[highest])
-    return without_empty(batch, report, wanted)
+        tags: dict[str, Any] = {f"{part}s": as_labels(names, highest) if part == "label" else names[highest]}
+        batch = replace(batch, **tags)
+    return without_empty(batch, scan.report, wanted)
 
 
 def as_labels(names: NDArray[np.object_], codes: NDArray[Any]) -> NDArray[Any]:
@@ -59,7 +55,7 @@ def without_empty(batch: Batch, report: Report, wanted: NDArray[np.bool_] | bool
 
     Series with no ids are known only by their numbers, so an empty one keeps its place.
     """
-    kept = has_reading(batch.values, batch.offsets) & wanted
+    kept = has_reading(batch) & wanted
     if not kept.any():
         raise NoReadingsError("No series has a reading. Check `value_column`, `kind` and `step`.")
     kept |= (batch.ids is None) & wanted
@@ -73,13 +69,6 @@ def without_empty(batch: Batch, report: Report, wanted: NDArray[np.bool_] | bool
     return replace(batch, values=batch.values[points], offsets=offsets_of(batch.lengths[kept]), times=times, **tags)
 
 
-@kernel
-def has_reading(values: Floats, offsets: Ints) -> NDArray[np.bool_]:
+def has_reading(batch: Batch) -> NDArray[np.bool_]:
     """Return which series have a value that is not a gap."""
-    found = np.zeros(len(offsets) - 1, np.bool_)
-    for series in range(len(found)):
-        for value in values[offsets[series] : offsets[series + 1]]:
-            if value == value:
-                found[series] = True
-                break
-    return found
+    return np.asarray(~np.isnan(np.fmax.reduceat(batch.values, batch.offsets[:-1])))

@@ -6,14 +6,14 @@ from wordmeter.reader.cells import listed
 from wordmeter.reader.contents import Contents
 from wordmeter.reader.options import Stamp
 from wordmeter.reader.slots import numbered_columns
-from wordmeter.reader.vocabulary import plain, says
+from wordmeter.reader.vocabulary import is_just, says
 
 TWELVE_HOURS = r"(?:^|[ T])(?:0?[1-9]|1[0-2])(?:[:.]\d\d){0,2}$"
 
 
 def find_dates(contents: Contents, free: list[str], stamp: Stamp | None) -> list[str]:
     """Return one column, a date and an hour, or a column for each part. A table with no dates has none."""
-    parts = {part: name for part, said in words.DATE_PARTS.items() for name in free if said.fullmatch(plain(name))}
+    parts = {part: name for part, said in words.DATE_PARTS.items() for name in free if is_just(said, name)}
     dates = contents.holding("date", free) or list(filter(contents.counts_time, free))
     if not dates and {"year", "month", "day"} <= parts.keys():
         return list(parts.values())
@@ -40,12 +40,9 @@ def _with_half(contents: Contents, free: list[str], clock: list[str]) -> list[st
 def undated_times(contents: Contents, free: list[str], *, may_count: bool) -> list[str]:
     """Return the columns that may be the time of a table with no dates. With `may_count`, an index is one."""
     family = numbered_columns(contents.table.names)
-    numbers = [
-        name
-        for name in contents.holding("number", free)
-        if (says(words.TIME, name) or (may_count and says(words.COUNTER, name)))
-        and not (words.unit_in(name) or says(words.VALUE, name) or name in family)
-    ]
+    kinds = (words.TIME, words.COUNTER) if may_count else words.TIME
+    numbers = [name for name in contents.holding("number", free) if says(kinds, name) and name not in family]
+    numbers = [name for name in numbers if not (words.unit_in(name) or says(words.VALUE, name))]
     # Dates in a spelling that we do not know are refused by row, and must not pass for names.
     return numbers or [name for name in contents.holding("text", free) if says(words.TIME, name)]
 

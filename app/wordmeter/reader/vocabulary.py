@@ -2,8 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from wordmeter.reader.options import Unit
+
+# A cell may be megabytes long, but its start says what it is.
+MAX_NAME, MAX_CELL = 200, 60
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -54,6 +58,7 @@ NOT_VALUE = _any_of(
     f"{_BESIDE} current factor estimated code kennz* kennung "
     "year month day weekday week duration length minutes seconds unnamed row latitude longitude co2"
 )
+BESIDE_THE_READINGS, NO_READING = (ABOUT_A_READING, MONEY), (NOT_VALUE, MONEY)
 LABEL = _any_of("label labels class target category group cluster fold split")
 CHANNEL = _any_of(
     r"*type* register channel direction flow unit units uom \w+\sstate status* quality flag* tariff rate method* "
@@ -72,7 +77,10 @@ TOTAL = _any_of("total totals totaal totale sum summe gesamt")
 BOOKKEEPING = _any_of("revis* modif* creat* updat* insert* export* upload* receiv*")
 COUNTER = _any_of("index idx step position pos")
 UTC = _any_of("utc gmt")
-POWER = _any_of("power puissance *leistung vermogen potencia potenza effekt kva мощность *功率")
+POWER = _any_of("power puissance *leistung vermogen potencia potenza effekt teho moc vykon kva мощность *功率")
+DEMAND, LOAD = _any_of("*demand demand[ae]"), _any_of("load")
+ENERGY = _any_of("energ* consum* usage")
+"""A demand and a load are powers to an engineer, but many files use the words for energy."""
 PROFILE = _any_of("lastgang* *profil* curve courbe curva *werte")
 RATING = _any_of("contra* souscrite impegnata anschluss* capacity rated installed max* peak limit")
 """The power of a connection, which says nothing of the readings' unit."""
@@ -121,37 +129,45 @@ def plain(name: str) -> str:
 
     A rate such as `p/kWh` gives `price`, so that it never passes for a unit.
     """
-    letters = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
+    letters = "".join(
+        char for char in unicodedata.normalize("NFKD", name[:MAX_NAME]) if not unicodedata.combining(char)
+    )
     priced = PER_UNIT.sub(" price ", letters)
     parted = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"(?<!pea)kW(h?)", r" kw\1", priced))
     return " ".join(re.findall(r"[^\W\d_]+|\d+", parted.lower()))
 
 
-def says(words: re.Pattern[str], name: str) -> bool:
-    """Return whether a name holds one of the words."""
-    return bool(words.search(plain(name[:200])))
+def says(words: re.Pattern[str] | tuple[re.Pattern[str], ...], name: str) -> bool:
+    """Return whether a name holds one of the words, of one list or of several."""
+    said = plain(name)
+    return any(kind.search(said) for kind in (words if isinstance(words, tuple) else [words]))
+
+
+def is_just(words: re.Pattern[str], name: str) -> bool:
+    """Return whether a name is one of the words and no more."""
+    return bool(words.fullmatch(plain(name)))
 
 
 def names_value(name: str) -> bool:
     """Return whether a column's name says that it holds readings."""
-    if says(NOT_VALUE, name):
-        return bool(unit_in(name)) and not says(MONEY, name)
-    return says(VALUE, name) and not says(MONEY, name) and not re.search(r"\bid$", plain(name))
-
-
-def goes_with_readings(name: str) -> bool:
-    """Return whether a column holds what is noted or charged beside the readings."""
-    return says(ABOUT_A_READING, name) or says(MONEY, name)
+    if says(MONEY, name):
+        return False
+    return bool(unit_in(name)) if says(NOT_VALUE, name) else says(VALUE, name) and not plain(name).endswith(" id")
 
 
 def offset_in(name: str) -> int | None:
     """Return the seconds from UTC of a column named like `time_utc` or `Time (GMT-05:00)`."""
-    if match := re.search(r"(?i)(?:utc|gmt) ?([-+])(\d\d?):?(\d\d)?", name[:200]):
+    if match := re.search(r"(?i)(?:utc|gmt) ?([-+])(\d\d?):?(\d\d)?", name[:MAX_NAME]):
         return (int(match[2]) * 60 + int(match[3] or 0)) * (60 if match[1] == "+" else -60)
     return 0 if says(UTC, name) else None
 
 
 def unit_in(text: str) -> Unit | None:
     """Return the unit that a text names."""
-    said = plain(PER_HOUR.sub("W", NO_UNIT.sub(" ", text[:200])))
+    said = plain(PER_HOUR.sub("W", NO_UNIT.sub(" ", text[:MAX_NAME])))
     return next((unit for unit, words in UNITS.items() if words.search(said)), None)
+
+
+def units_in(texts: Iterable[str]) -> set[Unit]:
+    """Return the units that any of the texts name."""
+    return {unit for text in texts if (unit := unit_in(text))}
