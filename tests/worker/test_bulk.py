@@ -2,6 +2,7 @@ import json
 import logging
 import os
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -58,6 +59,17 @@ def table(folder):
     return pl.read_parquet(folder).sort("id")
 
 
+def written(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("part-*")}
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def listed(named):
     return sorted(
         (str(name), days.starts[at], days.unit, days[at].values.tobytes())
@@ -95,6 +107,12 @@ def bulk(cluster, model_file, tmp_path):
 
 
 @pytest.fixture
+def sampling_the_first(monkeypatch):
+    """Have a run draw its sample from the first piece alone, as a large run passes over most of its pieces."""
+    monkeypatch.setattr("wordmeter_worker.bulk.run.MAX_SAMPLED_PIECES", 1)
+
+
+@pytest.fixture
 def agrees(model_file, tmp_path):
     """Check a run against the reader and the model on one table of all the rows."""
 
@@ -108,8 +126,9 @@ def agrees(model_file, tmp_path):
     return check
 
 
-def test_a_mark_for_no_reading_is_refused_in_any_part(bulk):
-    days = wide().with_columns(pl.when(pl.col("meter") == 1041).then(-9999.0).otherwise("12:00").alias("12:00"))
+@pytest.mark.parametrize("stored_as", [pl.Float64, pl.String])
+def test_a_mark_for_no_reading_is_refused_in_any_part(bulk, stored_as):
+    days = wide().with_columns(wide()["12:00"].scatter(41, -9999.0).cast(stored_as))
     assert "pass `missing=-9999`" in bulk(chunks(days, 3), "--step", "30min").output
     assert bulk((), "--missing", "-9999", output="again").exit_code == 0
 
@@ -137,7 +156,7 @@ SPLITS = {
     "at random": chunks(readings().sample(fraction=1, shuffle=True, seed=0), 5),
     "with rows that come again": [readings()[:1000], readings()[800:]],
     "in one file": [readings().sort("meter", "time")],
-    "a register": chunks(readings().with_columns(5000 + pl.col("kwh").cum_sum().over("meter")), 6),
+    "a register": chunks(readings().with_columns(pl.col("kwh").cum_sum().over("meter") + 5000), 6),
     "times that end their interval": chunks(readings().with_columns(pl.col("time") + timedelta(minutes=30)), 4),
     "wide, by meter": chunks(wide(), 2),
     "wide, by day": [wide(day=date(2024, 1, day)) for day in (15, 16)],
@@ -174,7 +193,7 @@ def test_the_shortcut_for_wide_rows_gives_the_readers_series(seed, day, stamp, u
         return read_table(Table.of(rows), columns, options)
 
     expected = read(frame)[0]
-    assert listed(read_days(frame, columns, options, read, {})[0]) == listed([(expected.ids, expected)])
+    assert listed(read_days(frame, columns, read, {})[0]) == listed([(expected.ids, expected)])
     assert sizes[-1] < len(frame) or stamp == "end" or day.month > 1
 
 
@@ -193,7 +212,7 @@ def test_the_shortcut_shows_the_reader_the_days_that_tell_a_sparse_days_step(see
     def read(rows):
         return read_table(replace(Table.of(rows), is_part=True), columns, options)
 
-    (found, own), (expected, whole) = read_days(frame, columns, options, read, {}), read(frame)
+    (found, own), (expected, whole) = read_days(frame, columns, read, {}), read(frame)
     assert listed(found) == listed([(expected.ids, expected)])
     assert (own.readings_left_out, own.series_left_out) == (whole.readings_left_out, whole.series_left_out)
     assert own.rows < whole.rows
@@ -210,7 +229,7 @@ def test_the_shortcut_keeps_ids_with_their_days_across_batches_and_parts(monkeyp
         return read_table(Table.of(rows), columns, options)
 
     for frame in (monday, tuesday, with_gaps, pl.concat([monday, with_gaps]), pl.concat([with_gaps, monday])):
-        found, expected = list(read_days(frame, columns, options, read, trials)[0]), read(frame)[0]
+        found, expected = list(read_days(frame, columns, read, trials)[0]), read(frame)[0]
         assert listed(found) == listed([(expected.ids, expected)])
         assert len(found) > 3
 
@@ -238,20 +257,54 @@ def test_rows_in_order_of_meter_are_cut_between_meters(bulk, agrees, tmp_path):
 
 
 def test_a_few_meters_with_another_step_are_read_as_in_one_file(bulk, agrees):
-    fine, hourly = (readings(1, every=every).with_columns(meter=pl.lit(every)) for every in ("15m", "1h"))
-    whole = pl.concat([readings(24).sort("meter"), fine])
-    agrees(bulk(whole.partition_by("meter"), part_size=900), whole)
-    result = bulk([*readings(99).partition_by("meter"), hourly], output="coarse", part_size=146 * 3 * 20)
-    assert "for 297 series" in result.output
-    assert "Readings left out, which fit no slot: 73." in result.output
+    def day(name, n_meters, every="30m"):
+        return readings(n_meters, date(2024, 1, 15), 1, every).with_columns(pl.col("meter") + name)
+
+    # The hourly meters are over 2% of their own part, and well under that of any sample.
+    files = [*(day(name, 200) for name in "abc"), pl.concat([day("d", 70), day("e", 1, "15m"), day("f", 2, "1h")])]
+    result = bulk(files, part_size=200 * 48 * 3)
+    agrees(result, pl.concat(files))
+    assert "Readings left out, which fit no slot: 48." in result.output
 
 
+def dated(text, day=1):
+    return wide(20).with_columns(pl.col("meter") + 100 * day, date=pl.lit(text))
+
+
+@pytest.mark.usefixtures("sampling_the_first")
 def test_dates_that_only_some_parts_settle_are_read_alike_in_all(bulk, agrees):
-    early = readings(8, date(2024, 2, 1), 1)
-    late = readings(24, date(2024, 2, 13), 1).with_columns(pl.col("meter") + "x")
-    whole = pl.concat([early, late]).sort(pl.col("time").dt.day(), "meter")
-    whole = whole.with_columns(pl.col("time").dt.strftime("%d/%m/%Y %H:%M"))
-    agrees(bulk([whole], part_size=8 * 48 * 3), whole)
+    files = [dated("13/02/2024", 13), dated("01/02/2024")]
+    agrees(bulk(files), pl.concat(files))
+
+
+LOADS = readings(4, date(2024, 1, 15), 2)
+REGISTERS = LOADS.with_columns(pl.col("meter") + "r", pl.col("kwh").cum_sum().over("meter") + 5000)
+WIDE_REGISTERS = wide(20).with_columns(
+    pl.col("meter") + 100, *(pl.sum_horizontal(5000, *SLOTS[: at + 1]).alias(slot) for at, slot in enumerate(SLOTS))
+)
+UNLIKE = {
+    "loads among registers": ([REGISTERS, LOADS], "look like `kind=energy`"),
+    "registers among loads": ([LOADS, REGISTERS], "look like `kind=cumulative`"),
+    "registers among wide loads": ([wide(20), WIDE_REGISTERS], "look like `kind=cumulative`"),
+    "ends among starts": (
+        [LOADS, LOADS.with_columns(pl.col("meter") + "e", pl.col("time") + timedelta(minutes=30))],
+        "look like `stamp=end`",
+    ),
+    "a date that the sample cannot settle": ([dated("01/01/2024"), dated("01/02/2024", 2)], "Pass `dayfirst=true`"),
+}
+
+
+@pytest.mark.usefixtures("sampling_the_first")
+@pytest.mark.parametrize("case", UNLIKE)
+def test_a_part_that_the_sample_does_not_speak_for_is_refused(bulk, case):
+    files, advice = UNLIKE[case]
+    assert advice in bulk(files, part_size=files[0].height * files[0].width).output
+
+
+@pytest.mark.usefixtures("sampling_the_first")
+def test_options_settle_what_parts_disagree_on(bulk, agrees):
+    files, _ = UNLIKE["ends among starts"]
+    agrees(bulk(files, "--stamp", "start", part_size=LOADS.height * LOADS.width), pl.concat(files), stamp="start")
 
 
 def test_folders_and_file_names_can_name_the_meters(bulk, agrees, tmp_path):
@@ -263,6 +316,7 @@ def test_folders_and_file_names_can_name_the_meters(bulk, agrees, tmp_path):
     assert table(tmp_path / "named").equals(table(tmp_path / "out"))
 
 
+@pytest.mark.usefixtures("sampling_the_first")
 def test_files_may_differ_in_their_types_and_hold_nothing(bulk, agrees):
     first, second = chunks(wide(), 2)
     blank = wide(30).with_columns(pl.col("meter") + 500, pl.col(SLOTS) * np.nan)
@@ -361,22 +415,40 @@ def test_a_run_outlives_a_killed_worker(bulk, agrees, cluster, tmp_path):
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(bulk, chunks(readings(24), 3), part_size=400)
         eventually(lambda: running.done() or any(tmp_path.glob("out/part-*")))
+        finished = written(tmp_path / "out")
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         agrees(running.result(), readings(24))
+    assert finished.items() <= written(tmp_path / "out").items()
 
 
-def test_a_killed_local_run_goes_on_from_its_finished_parts(bulk, agrees, new_site, model_file, tmp_path):
-    wide(200).write_parquet(tmp_path / "in" / "0.parquet", mkdir=True)
-    with new_site() as site:
-        process = site.spawn("bulk", model_file, tmp_path / "in", tmp_path / "out", "--part-size=500", "--workers=1")
-        eventually(lambda: process.poll() is not None or any(tmp_path.glob("out/part-*")))
-        process.suspend()
-        family = [process, *process.children(recursive=True)]
-        sockets = [socket for member in family for socket in member.net_connections()]
-        assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
-        process.kill()
-        eventually(lambda: not any(member.is_running() and member.status() != "zombie" for member in family))
-    finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("out/part-*")}
-    assert 0 < len(finished) < 20
-    agrees(bulk(part_size=500), wide(200))
-    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+COMMAND_THAT_HALTS = """
+import contextlib, os, signal
+from wordmeter.cli import bulk, main
+
+def halt(stage, done, total):
+    if (stage, done) == ("Writing parts", 1):
+        os.kill(os.getpid(), signal.SIGSTOP)
+
+bulk._stages = lambda title: contextlib.nullcontext(halt)
+main()
+"""
+
+
+def test_a_killed_local_run_goes_on_from_its_finished_parts(bulk, agrees, model_file, tmp_path):
+    wide().write_parquet(tmp_path / "in" / "0.parquet", mkdir=True)
+    arguments = ["bulk", model_file, tmp_path / "in", tmp_path / "out", "--part-size=500", "--workers=1"]
+    with psutil.Popen([sys.executable, "-c", COMMAND_THAT_HALTS, *arguments]) as process:
+        try:
+            eventually(lambda: process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE))
+            family = [process, *process.children(recursive=True)]
+            sockets = [socket for member in family for socket in member.net_connections()]
+        finally:
+            process.kill()
+    assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    eventually(lambda: not any(map(is_alive, family)))
+    # The worker may have been quick, and there must be work left.
+    (tmp_path / "out" / "part-00005.parquet").unlink(missing_ok=True)
+    finished = written(tmp_path / "out")
+    agrees(bulk(part_size=500), wide())
+    assert finished.items() < written(tmp_path / "out").items()
+    assert finished

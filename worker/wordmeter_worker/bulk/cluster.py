@@ -40,6 +40,9 @@ ENVIRONMENT = {
 SETTINGS = {
     # A model may be large, and is sent only once.
     "distributed.admin.large-graph-warning-threshold": "1GB",
+    # By default each process takes its own pulse 50 times a second, for a dashboard that is not there.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
@@ -62,12 +65,15 @@ class Cluster:
         self, stage: str, task: Callable[..., Result], calls: Sequence[tuple[Any, ...]], done: int = 0
     ) -> list[Result]:
         """Return `task(shared, *arguments)` for each call. Dask runs a task again if its worker dies."""
-        futures = [self._client.submit(_call, task, self._shared, *arguments, pure=False) for arguments in calls]
+        futures = self._client.map(_call, calls, task=task, shared=self._shared, pure=False)
         self._progress(stage, done, done + len(calls))
         try:
             for count, future in enumerate(as_completed(futures, loop=self._client.loop), done + 1):
-                future.result()
+                # Fetching a result takes as long as handing out its task, so only a failure is fetched at once.
+                if future.status != "finished":
+                    future.result()
                 self._progress(stage, count, done + len(calls))
+            return list(self._client.gather(futures))
         except KilledWorker:
             raise WordmeterError(
                 "One task took several workers down with it, most likely for lack of memory. "
@@ -77,7 +83,6 @@ class Cluster:
             raise WordmeterError(
                 "The scheduler is gone. Once it is back, the same command goes on from here."
             ) from None
-        return [future.result() for future in futures]
 
 
 def _set_up_local_worker() -> None:
@@ -89,9 +94,9 @@ def _set_up_local_worker() -> None:
         import_module("wordmeter_worker.bulk.answers")
 
 
-def _call(task: Callable[..., Result], *arguments: Any) -> Result:
+def _call(arguments: tuple[Any, ...], task: Callable[..., Result], shared: object) -> Result:
     try:
-        return task(*arguments)
+        return task(shared, *arguments)
     except PanicException as error:
         # It is no `Exception`, so Dask would never report it, and the run would wait for ever.
         raise RuntimeError(f"Polars failed: {error}") from None

@@ -1,16 +1,18 @@
 """What every worker knows of a run: the input, how it is cut into pieces, and how rows become series."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.reader import vocabulary as words
 from wordmeter.reader.cells import listed
 from wordmeter.reader.columns import Columns, find_columns
-from wordmeter.reader.numbers import refuse_marks
+from wordmeter.reader.numbers import Numbers, refuse_marks
 from wordmeter.reader.options import WHOLE, ReadOptions, spoken
 from wordmeter.reader.read import read_frame, read_table
 from wordmeter.reader.report import Report
@@ -88,7 +90,15 @@ class Job:
     def settle(self, sample: pl.DataFrame) -> Report:
         """Return how a sample of the meters is read, which then holds for every part."""
         # A step that the user gives stands, since a sample may hold more than its share of coarser meters.
-        return self._from_table(sample, self.options, is_part=bool(self.options.step))[1]
+        read = partial(self._from_table, sample, is_part=bool(self.options.step))
+        batch, report = read(self.options)
+        if self.options.dayfirst is None and DAY_FIRST.get(report.date_format or ""):
+            with suppress(InputError):
+                turned, _ = read(self.options.model_copy(update={"dayfirst": False}))
+                # Dates such as 01/01/2024 say nothing about the others, so each part has to tell for itself.
+                if np.array_equal(batch.clock_times(), turned.clock_times()):
+                    report.date_format = None
+        return report
 
     def series(self, frame: pl.DataFrame, like: Report | None) -> tuple[Named, Report]:
         """Return the series in rows that hold whole meters, read as the sample was if there is one."""
@@ -98,18 +108,34 @@ class Job:
             batch, report = self._from_table(frame, self.options) if self.columns else self._from_lists(frame)
             return [(batch.ids, batch)], report
         options = _settled(self.options, like)
-        numeric = [cells for cells in frame if cells.name in self.columns.values and cells.dtype.is_numeric()]
-        refuse_marks([cells.to_numpy() for cells in numeric], options.missing)
         read = partial(self._from_table, options=options, unit=like.file_unit, is_part=True)
-        batches, report = read_days(frame, self.columns, options, read, self.trials)
-        for fact in ("file_unit", "decimal"):
-            own, usual = getattr(report, fact), getattr(like, fact)
-            if own and usual and own != usual:
-                raise InputError(
-                    f"The values near row {self.folder.row_name(frame[ROW][0])} are written with {own!r}, and the "
-                    f"rest with {usual!r}. Use one unit and one decimal mark, or give each a run of its own."
-                )
+        if like.kind == "energy" and not options.missing:
+            batches, report = read_days(frame, self.columns, read, self.trials)
+        else:
+            batch, report = read(frame)
+            batches = [(batch.ids, batch)]
+        self._refuse_unlike(report, like, near=self.folder.row_name(frame[ROW][0]))
+        if not options.missing:
+            numbers = Numbers([], None)
+            numbers.mark = report.decimal
+            refuse_marks([numbers(cells) for cells in frame if cells.name in self.columns.values], [])
         return batches, report
+
+    def _refuse_unlike(self, own: Report, usual: Report, near: str) -> None:
+        """Refuse a part that the reader takes otherwise than the sample. One of them would get wrong answers."""
+        for fact in ("kind", "stamp", "file_unit", "decimal"):
+            here, elsewhere = getattr(own, fact), getattr(usual, fact)
+            if not (here and elsewhere) or here == elsewhere or getattr(self.options, fact, None):
+                continue
+            if fact in ("kind", "stamp"):
+                raise InputError(
+                    f"The readings near row {near} look like `{fact}={here}`, and others like `{fact}={elsewhere}`. "
+                    "Pass the one that holds for all, or give each a run of its own."
+                )
+            raise InputError(
+                f"The values near row {near} are written with {here!r}, and the rest with {elsewhere!r}. "
+                "Use one unit and one decimal mark, or give each a run of its own."
+            )
 
     def _from_table(
         self, frame: pl.DataFrame, options: ReadOptions, unit: str | None = None, *, is_part: bool = False
@@ -139,13 +165,11 @@ class Job:
 
 
 def _settled(options: ReadOptions, like: Report) -> ReadOptions:
-    """Return options that spell out what the reader concludes from a table as a whole."""
+    """Return options that spell out what a part may be too small to show. It can tell its own kind and stamp."""
     if like.kind is None:
         return options
     concluded = {
         "dayfirst": DAY_FIRST.get(like.date_format or "", options.dayfirst),
-        "stamp": options.stamp or like.stamp,
-        "kind": like.kind,
         "step": like.step and spoken(like.step),
         "period": spoken(like.period) if like.period else WHOLE,
     }

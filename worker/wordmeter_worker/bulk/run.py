@@ -5,20 +5,24 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import ceil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from wordmeter.errors import InputError
 from wordmeter.model_file import check_seal, load_model
+from wordmeter.processes import starting_up
 from wordmeter.reader.cells import listed
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.report import Report
 from wordmeter.reader.table import NoReadingsError
-from wordmeter_worker.bulk.cluster import Cluster, Progress, connect
 from wordmeter_worker.bulk.folder import FILE, Folder
 from wordmeter_worker.bulk.job import Job, Piece
 from wordmeter_worker.bulk.output import Output, Receipt, Recipe, software
 from wordmeter_worker.bulk.shuffle import N_KEYS, Bucket, Shuffle
+
+if TYPE_CHECKING:
+    from wordmeter_worker.bulk.cluster import Cluster, Progress
 
 Part = Piece | Bucket
 # Spread evenly, these meet any stretch of the input that is large enough to change how the whole is read.
@@ -48,6 +52,9 @@ class Run(Shuffle):
 
     def answer(self, number: int, part: Part, n_parts: int, like: Report | None) -> None:
         """Write one part of the output."""
+        # When a worker dies, Dask repeats even the tasks that it had finished.
+        if self.output.part(number).exists():
+            return
         # The models take over a second to import, and a command that hands out the parts has no use for them.
         from wordmeter_worker.bulk.answers import answers
 
@@ -82,7 +89,7 @@ def run_bulk(
     part_size: int,
     scheduler: str | None,
     workers: int | None,
-    progress: Progress,
+    progress: "Progress",
 ) -> list[str]:
     """Write the parts that `target` lacks, and return lines that sum up all of them."""
     check_seal(model)
@@ -100,22 +107,26 @@ def run_bulk(
             if len(run.pieces) == 1 and not scheduler:
                 # Starting a worker takes longer than one part does.
                 progress(WRITING, 0, 1)
+                with starting_up():
+                    _loaded(model)
                 run.answer(0, run.pieces[0], 1, None)
                 progress(WRITING, 1, 1)
             else:
+                with starting_up():
+                    from wordmeter_worker.bulk.cluster import Cluster, connect
                 with connect(scheduler, workers, most=len(run.pieces)) as client:
                     _write_parts(run, Cluster(client, run, progress), part_size)
         return _summary(output.receipts(), folder, target)
 
 
-def _write_parts(run: Run, cluster: Cluster, part_size: int) -> None:
+def _write_parts(run: Run, cluster: "Cluster", part_size: int) -> None:
     parts, sample = _plan(run, cluster, part_size)
     like = cluster.run("Reading a sample", Run.settle, [(sample,)])[0] if sample else None
     calls = [(at, part, len(parts), like) for at, part in enumerate(parts) if not run.output.part(at).exists()]
     cluster.run(WRITING, Run.answer, calls, done=len(parts) - len(calls))
 
 
-def _plan(run: Run, cluster: Cluster, part_size: int) -> tuple[list[Part], Part | None]:
+def _plan(run: Run, cluster: "Cluster", part_size: int) -> tuple[list[Part], Part | None]:
     """Return parts that each hold whole meters, and a sample of all meters if the parts must be read alike."""
     pieces, numbers = run.pieces, range(len(run.pieces))
     if len(pieces) == 1 or run.job.has_whole_rows:

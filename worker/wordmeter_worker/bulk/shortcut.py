@@ -17,16 +17,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
-from wordmeter.kernels import Floats
+from wordmeter.kernels import Floats, Ints, frozen, kernel
 from wordmeter.reader.columns import Columns
 from wordmeter.reader.numbers import LARGEST
-from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.quantity import Quantity
 from wordmeter.reader.report import Report
 from wordmeter.series import Batch
 from wordmeter_worker.bulk.meters import meters_of
 
 Mask = NDArray[np.bool_]
+Slots = tuple[Floats, ...]
+"""The values of a wide table, a column at a time."""
 Reader = Callable[[pl.DataFrame], tuple[Batch, Report]]
 Named = Iterable[tuple[pa.Array, Batch]]
 """Batches, each after its ids. Within a batch, those would take a Python string each."""
@@ -34,14 +35,19 @@ Trials = dict[tuple[Any, ...], tuple[Batch, Report]]
 """What the reader last made of made-up rows, by their dates. The next part mostly has the same."""
 # A batch of this size stays in the processor's cache from its making to its answers.
 CELLS_IN_CACHE = 2**18
+# A kernel that takes this many columns at once keeps the memory busy, and fills a cache line of each row.
+COLUMNS_AT_ONCE = 8
+# The reader is also shown one in this many sound rows, to judge their kind. A prime keeps step with no pattern.
+SHOWN_ONE_IN = 499
 
 
-def read_days(
-    frame: pl.DataFrame, columns: Columns, options: ReadOptions, read: Reader, trials: Trials
-) -> tuple[Named, Report]:
-    """Return the series of `read(frame)`, in another order, and the report on those that it did have to read."""
+def read_days(frame: pl.DataFrame, columns: Columns, read: Reader, trials: Trials) -> tuple[Named, Report]:
+    """Return the series of `read(frame)`, in another order, and the report on those that it did have to read.
+
+    The values must be energy, and no number may stand for a gap.
+    """
     plain: Named = []
-    if options.kind == "energy" and not options.missing and _holds_only_days(frame, columns):
+    if _holds_only_days(frame, columns):
         # The reader meets any fault again in the real rows, which it can name.
         with suppress(InputError):
             plain, frame = _take_plain_days(frame, columns, read, trials)
@@ -61,7 +67,8 @@ def _holds_only_days(frame: pl.DataFrame, columns: Columns) -> bool:
 def _take_plain_days(frame: pl.DataFrame, columns: Columns, read: Reader, trials: Trials) -> tuple[Named, pl.DataFrame]:
     """Return the days that are plain, if any, and the rows that are left."""
     meters, dates = meters_of(frame, columns.ids), frame[columns.times[0]]
-    distinct, pattern = dates.unique().sort(), np.arange(1.0, len(columns.values) + 1)
+    # Values that rise would pass for a register's.
+    distinct, pattern = dates.unique().sort(), np.arange(len(columns.values), 0.0, -1)
     if not (trial := trials.get(key := tuple(distinct))):
         examples = frame[dates.arg_unique()].sort(dates.name)
         made_up = dict.fromkeys(columns.ids, pl.int_range(len(examples)).cast(pl.String).str.zfill(9))
@@ -75,36 +82,60 @@ def _take_plain_days(frame: pl.DataFrame, columns: Columns, read: Reader, trials
 
     which = dates.replace_strict(distinct, range(len(distinct))).to_numpy()
     ids = meters + pl.Series(shown.ids, dtype=pl.String).str.extract("/.*", 0).gather(which)
-    slots = [frame[name].cast(pl.Float64).to_numpy() for name in columns.values]
-    names, starts = ids.to_arrow(), shown.starts[which]
-    is_left = _with_neighbours(_is_odd(ids, slots), meters, starts)
+    slots = tuple(frozen(frame[name].cast(pl.Float64).to_numpy(), np.float64) for name in columns.values)
+    starts, is_left = shown.starts[which], _is_odd(ids, slots)
+    if len(distinct) > 1:
+        is_left = _with_neighbours(is_left, meters, starts)
+    taken, names = np.flatnonzero(~is_left), ids.to_arrow().filter(~is_left)
 
     def plain(size: int) -> Iterator[tuple[pa.Array, Batch]]:
-        for rows in (slice(first, first + size) for first in range(0, len(frame), size)):
-            if (taken := ~is_left[rows]).any():
-                table = np.array([values[rows] for values in slots]).T[taken]
-                days = replace(
-                    shown,
-                    values=table.ravel() if per_output == 1 else table.ravel() / per_output,
-                    offsets=np.arange(len(table) + 1) * len(slots),
-                    starts=starts[rows][taken],
-                    ids=None,
-                    groups=None,
-                    totals=None,
-                )
-                yield names[rows].filter(taken), days
+        for first in range(0, len(taken), size):
+            rows = taken[first : first + size]
+            values = _side_by_side(slots, rows).ravel()
+            days = replace(
+                shown,
+                values=values if per_output == 1 else values / per_output,
+                offsets=np.arange(len(rows) + 1) * len(slots),
+                starts=starts[rows],
+                ids=None,
+                groups=None,
+                totals=None,
+            )
+            yield names[first : first + size], days
 
     return plain(ceil(CELLS_IN_CACHE / len(slots))), frame[np.flatnonzero(is_left)]
 
 
-def _is_odd(ids: pl.Series, slots: list[Floats]) -> Mask:
-    """Return which rows have a gap or may be a repeat. A sound one is added, to give the reader something to report."""
+def _is_odd(ids: pl.Series, slots: Slots) -> Mask:
+    """Return which rows have a gap or may be a repeat, and a few of the others."""
     hashes = ids.hash()
     is_sound = np.ones(len(ids), bool) if hashes.n_unique() == len(ids) else hashes.is_unique().to_numpy(writable=True)
-    for values in slots:
-        is_sound &= abs(values) <= LARGEST
-    is_sound[is_sound.argmax()] = False
+    for first in range(0, len(slots), COLUMNS_AT_ONCE):
+        _rule_out_gaps(slots[first : first + COLUMNS_AT_ONCE], is_sound)
+    is_sound[np.flatnonzero(is_sound)[::SHOWN_ONE_IN]] = False
     return ~is_sound
+
+
+@kernel
+def _rule_out_gaps(slots: Slots, is_sound: Mask) -> None:
+    for row in range(len(is_sound)):
+        for slot in range(len(slots)):
+            is_sound[row] &= abs(slots[slot][row]) <= LARGEST
+
+
+def _side_by_side(slots: Slots, rows: Ints) -> Floats:
+    """Return some rows as a table."""
+    table = np.empty((len(rows), len(slots)))
+    for first in range(0, len(slots), COLUMNS_AT_ONCE):
+        _copy(slots[first : first + COLUMNS_AT_ONCE], rows, table, first)
+    return table
+
+
+@kernel
+def _copy(slots: Slots, rows: Ints, table: Floats, first: int) -> None:
+    for at, row in enumerate(rows):
+        for slot in range(len(slots)):
+            table[at, np.uint64(first + slot)] = slots[slot][np.uint64(row)]
 
 
 def _with_neighbours(is_odd: Mask, meters: pl.Series, starts: Floats) -> Mask:
