@@ -15,7 +15,13 @@ def test_an_update_keeps_the_bounds_and_leaves_the_old_model_alone(model, days):
     assert (dump_model(model), steps[-1]) == (before, 1)
     for old, new in zip(model.describe().positions, updated.describe().positions, strict=True):
         assert (old.span, old.value_bounds, len(old.letters)) == (new.span, new.value_bounds, len(new.letters))
-    assert (updated.transform(days) == model.transform(days)).mean() > 0.9
+
+
+def test_no_update_changes_a_word(model, days):
+    updated = model
+    for first in range(0, 100, 10):
+        updated = updated.updated(days[first : first + 10] * 1.5, forget=0.5)
+    assert updated.words(days) == model.words(days)
 
 
 def test_shares_and_means_become_those_of_all_the_series(model, days):

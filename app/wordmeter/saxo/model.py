@@ -55,7 +55,7 @@ class SAXO(GridModel):
             for alphabet in pool.map(lambda at: self._learn_position(draft, at, rngs[at]), range(n_positions)):
                 alphabets.append(alphabet)
                 progress(self.draft_share + (1 - self.draft_share) * len(alphabets) / n_positions)
-        return draft.state | _state_of(alphabets)
+        return draft.state | _first_state_of(alphabets)
 
     def _learn_position(self, draft: Draft, position: int, rng: np.random.Generator) -> Alphabet:
         part, (_, n_positions, n_value_intervals) = (
@@ -74,13 +74,13 @@ class SAXO(GridModel):
     @classmethod
     def _smallest(cls, batch: Batch, scales: State) -> "SAXO":
         alphabet = Alphabet(np.empty(0), np.ones((1, 1)), np.ones(1), Sketch.between(np.empty(0)))
-        return cls().restore(scales | {"time_bounds": np.empty(0)} | _state_of([alphabet]))
+        return cls().restore(scales | {"time_bounds": np.empty(0)} | _first_state_of([alphabet]))
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
         parts = zip(state["alphabets"], self.sketches_, strict=True)
         self.alphabets_ = [Alphabet(**alphabet, sketch=sketch) for alphabet, sketch in parts]
-        self._tables = [make_tables(own.value_bounds, own.counts, own.n_series) for own in self.alphabets_]
+        self._tables = [make_tables(**own) for own in state["encoder"]]
         self._chain = chained(self._tables)
 
     def encode(self, batch: Batch) -> Symbols:
@@ -106,3 +106,9 @@ class SAXO(GridModel):
 def _state_of(alphabets: list[Alphabet]) -> State:
     plain = list(map(asdict, alphabets))
     return {"sketches": [own.pop("sketch") for own in plain], "alphabets": plain}
+
+
+def _first_state_of(alphabets: list[Alphabet]) -> State:
+    """The encoder keeps these counts for good. Fed its own answers, it would cluster anew, and words would wander."""
+    state = _state_of(alphabets)
+    return state | {"encoder": state["alphabets"]}

@@ -243,7 +243,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
     def updated(self, X: SeriesLike, forget: float = 0.0, *, progress: Progress = unwatched) -> Self:
         """Return a model that has also counted these series, after forgetting a share of what it had counted.
 
-        Spans, value bounds, alphabets and the order of the letters stay, so each letter keeps its meaning.
+        Every series keeps its word. The letters' values and shares follow the new series.
         """
         batch = self.check_update(X, forget)
         symbols, state = self.encode(batch), self.state_
