@@ -206,10 +206,21 @@ def test_wild_readings_get_finite_probabilities(fitted):
 def test_validation_by_home_is_not_fooled_by_days_that_resemble_each_other():
     rng, homes = np.random.default_rng(0), np.tile(np.arange(40), 4)
     series = rng.normal(size=(40, 24))[homes] + rng.normal(0, 0.05, (160, 24))
-    by_day, by_home = (
-        HCW(**QUICK).fit(Batch.of(series, labels=homes % 2, groups=groups)).describe() for groups in (None, homes)
+    ids = [f"{home}/2030-01-0{1 + row // 40}" for row, home in enumerate(homes)]
+    by_day, by_home, by_id = (
+        HCW(**QUICK).fit(Batch.of(series, labels=homes % 2, **tags)).describe()
+        for tags in ({}, {"groups": homes}, {"ids": ids})
     )
     assert by_day.accuracy > 0.95 and by_home.accuracy < 0.7 and "held-out groups" in by_home.summary
+    assert by_id == by_home
+
+
+def test_confidence_falls_as_a_gap_grows(fitted, loads):
+    series = loads(30, seed=1)[0]
+    shares = np.linspace(0, 1, series.shape[1], endpoint=False)
+    whole, eighth, none = (fitted.predict_proba(np.where(shares < kept, series, np.nan)) for kept in (1, 1 / 8, 0))
+    assert eighth.max() < 0.5 < whole.max(axis=1).min()
+    np.testing.assert_allclose(none, [fitted.class_prior_] * len(series))
 
 
 def test_pruned_series_still_count_in_validation(loads):

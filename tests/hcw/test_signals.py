@@ -66,3 +66,18 @@ def test_lengths_may_vary_only_if_they_did_in_training():
     assert ragged.apply(as_batch([np.arange(55)])).lengths.tolist() == [55]
     with pytest.raises(InputError, match="has 96 readings, but the model was learned on 40 to 50"):
         ragged.apply(as_batch([np.arange(96)]))
+
+
+@given(st.lists(st.booleans(), min_size=48, max_size=48))
+def test_what_is_known_of_a_day_lies_within_an_hour_of_a_reading(present):
+    quarters, slots = np.arange(96) / 2 - 0.25, np.flatnonzero(present)
+    expected = (abs(quarters[:, None] - slots) < 2).any(axis=1).mean()
+    preparer = Preparer.learn(Batch.of([np.arange(48)], timestamps=[HALF_HOURS]))
+    day = [np.where(present, 1, np.nan)]
+    for batch in as_batch(day), Batch.of(day, timestamps=[HALF_HOURS]):
+        assert preparer.known(batch) == pytest.approx([expected])
+
+
+def test_gaps_that_training_had_too_cost_nothing():
+    padded = as_batch([[1] * length + [None] * (48 - length) for length in (12, 12, 30, 48)])
+    assert Preparer.learn(padded).known(padded).tolist() == [1] * 4

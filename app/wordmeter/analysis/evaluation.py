@@ -16,6 +16,7 @@ from wordmeter.sax.model import SAX
 from wordmeter.saxo import SAXO, Hybrid
 from wordmeter.schema import Described
 from wordmeter.series import Batch, SeriesLike
+from wordmeter.series.ids import by_meter, named
 from wordmeter.words.letters import GAP
 
 TEST_SHARE = 0.3
@@ -60,7 +61,7 @@ def evaluate(
     Everything is learned from the training part. SAX and Hybrid take their sizes from SAXO's trivariate grid.
     Labels and groups come from `X` where it carries them.
     """
-    batch = Batch.of(X, labels=y, groups=None if groups is None else np.asarray(groups).tolist())
+    batch = Batch.of(named(X), labels=y, groups=None if groups is None else np.asarray(groups).tolist())
     saxo = SAXO(**(saxo or SAXO()).checked_params())
     labels, train_rows, test_rows = split(batch, random_state)
     saxo.check(batch)
@@ -95,7 +96,7 @@ def evaluate(
 
 def split(batch: Batch, random_state: int) -> tuple[NDArray[Any], Ints, Ints]:
     """Return the labels, and the rows to train and to test on, with each class near 70/30 and no group in both."""
-    if batch.labels is None:
+    if (batch := by_meter(batch)).labels is None:
         raise InputError("An evaluation needs labels, and these series have none.")
     rows = np.flatnonzero(batch.labels != "")
     classes = np.unique(batch.labels[rows], return_inverse=True)[1]

@@ -1,7 +1,6 @@
 """A collection's rows: how series become them, and how new ones join the old."""
 
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ import polars as pl
 from wordmeter.errors import ConflictError, InputError
 from wordmeter.kernels import Symbols, Table
 from wordmeter.series import Batch, SeriesLike
-from wordmeter.series.batch import SECONDS_PER_DAY, as_batch
-from wordmeter.series.ids import DATE_IN_ID, ONLY_METER, index_names_rows
+from wordmeter.series.batch import SECONDS_PER_DAY
+from wordmeter.series.ids import DATE_IN_ID, ONLY_METER, named
 from wordmeter.words.columns import symbols_of, word_column
 from wordmeter.words.letters import GAP
 from wordmeter.words.model import WordModel
@@ -31,24 +30,8 @@ def make_rows(model: WordModel, X: SeriesLike) -> pl.DataFrame:
 
     An id of the form `<meter>/<date>` gives both. Otherwise the meter is the group, or failing that the id.
     """
-    given = _named(X)
+    given = named(X)
     return _rows(model, given, _accepted(model, given), first_number=0, readings=True)
-
-
-def _named(X: Any) -> Batch:
-    """Return series with a pandas index as their ids, or as their meters if its names repeat."""
-    batch = as_batch(X)
-    if not (hasattr(X, "iloc") and index_names_rows(X)):
-        return batch
-    if X.index.is_unique:
-        return Batch.of(batch, ids=[_id_of(key if isinstance(key, tuple) else (key,)) for key in X.index])
-    return batch if X.index.inferred_type.startswith("date") else Batch.of(batch, groups=X.index.get_level_values(0))
-
-
-def _id_of(parts: tuple[object, ...]) -> str:
-    names = [str(part) for part in parts if not isinstance(part, date)]
-    days = [str(part).partition(" 00:00:00")[0] for part in parts if isinstance(part, date)]
-    return "/".join([*(names or [ONLY_METER]), *days])
 
 
 def _accepted(model: WordModel, given: Batch) -> Batch:
@@ -88,7 +71,7 @@ def values_in(rows: pl.DataFrame) -> Table:
 
 def rows_to_store(model: WordModel, X: SeriesLike, first_number: int = 0, readings: bool = True) -> pl.DataFrame:
     """Return `make_rows`, once they are known to be in the model's unit and to give each day once."""
-    given = _named(X)
+    given = named(X)
     batch = _accepted(model, given)
     if len(batch) >= FEWEST_TO_JUDGE:
         model.require_in_range(batch)

@@ -18,9 +18,10 @@ from wordmeter.hcw.lesson import Lesson
 from wordmeter.hcw.members import MEMBERS, Name
 from wordmeter.hcw.signals import Preparer, Signals, has_readings
 from wordmeter.kernels import Floats
-from wordmeter.series import Batch, SeriesLike, as_batch
+from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import require_readings
 from wordmeter.series.domain import Domain
+from wordmeter.series.ids import by_meter, named
 
 # Training holds about 100 kB of features for each series.
 MAX_SERIES = 100_000
@@ -33,6 +34,7 @@ Members = Annotated[
     tuple[Name, ...],
     Field(min_length=1, description='The classifiers in the stack. The paper has `["hmm", "cvaewd"]`.'),
     BeforeValidator(lambda names: tuple(names) if isinstance(names, list) else names),
+    BeforeValidator(lambda names: names.split(",") if isinstance(names, str) else names),
 ]
 FusionMethod = Annotated[
     Method, Field(description="Stack the members with an SVM or a network, weigh them for each class, or average them.")
@@ -82,7 +84,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         """Learn from labelled series. Validation never splits a group. A batch may bring labels and groups along."""
         params, given = self.checked_params(), {"labels": y, "groups": groups}
         tags: dict[str, Any] = {name: as_tags(own, name) for name, own in given.items() if own is not None}
-        batch, classes, lesson = _training_set(replace(as_batch(X), **tags))
+        batch, classes, lesson = _training_set(replace(named(X), **tags))
         try:
             from wordmeter.hcw.training import train
         except ModuleNotFoundError as error:
@@ -120,10 +122,9 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         return self.probabilities(self.accept(X))
 
     def probabilities(self, batch: Batch) -> Floats:
-        """Return the probabilities of a batch that `accept` has returned. Gaps alone get the classes' shares."""
-        probabilities = self.fusion_(self.member_scores(batch))
-        probabilities[~has_readings(batch)] = self.class_prior_
-        return probabilities
+        """Return the probabilities of a batch that `accept` has returned. Long gaps speak for the classes' shares."""
+        known = self.preparer_.known(batch)[:, None]
+        return np.asarray(known * self.fusion_(self.member_scores(batch)) + (1 - known) * self.class_prior_)
 
     def answer(self, batch: Batch) -> dict[str, Any]:
         probabilities = self.probabilities(batch)
@@ -153,7 +154,7 @@ def _training_set(batch: Batch) -> tuple[Batch, list[Any], Lesson]:
         raise TooLargeError(
             f"There are {len(batch):,} series, and HCW learns from {MAX_SERIES:,} at most. Send a sample."
         )
-    batch = on_one_step(batch)
+    batch = by_meter(on_one_step(batch))
     classes, lesson = read_lesson(batch)
     rows = np.flatnonzero(has_readings(batch))
     require_readings(len(rows))

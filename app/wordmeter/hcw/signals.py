@@ -1,7 +1,7 @@
 """Series as the members see them: evenly spaced, without gaps, and on one scale for the whole data set."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -28,6 +28,10 @@ FAULTY_SHARE = 0.001
 # One faulty series can hold more than that share of a small set. So the scale also leaves out what lies this many
 # times their range beyond the bulk of the readings, which are all but this share at each end.
 WILD, TAIL_SHARE = 1000.0, 0.05
+# A straight line stands in well for a gap of up to this share of a series.
+BRIDGED_SHARE = 1 / 12
+# Validation vouches for series with as much known as all but this share of the training set has.
+PATCHY_SHARE = 0.01
 
 
 class Signals(NamedTuple):
@@ -64,6 +68,8 @@ class Preparer:
     deviation: float
     pooling: int
     """The number of readings that are averaged into one point."""
+    least_known: float = 1.0
+    """The least share of a training series that lies outside long gaps, a few patchy ones aside."""
 
     @classmethod
     def learn(cls, batch: Batch) -> Self:
@@ -74,15 +80,29 @@ class Preparer:
             lowest, highest = max(lowest, low - WILD * (high - low)), min(highest, high + WILD * (high - low))
         usual = batch.values.clip(lowest, highest) if lowest < highest else batch.values
         scale = Normalizer.learn("dataset", Batch(usual, batch.offsets))
-        return cls(Timeline.of(batch), scale.mean, scale.deviation, math.ceil(usual_length(batch.lengths) / MAX_LENGTH))
+        own = cls(Timeline.of(batch), scale.mean, scale.deviation, math.ceil(usual_length(batch.lengths) / MAX_LENGTH))
+        return replace(own, least_known=float(np.quantile(own.known(batch), PATCHY_SHARE)))
 
     @classmethod
     def restore(cls, state: State) -> Self:
         """Rebuild a preparer from its fields."""
-        return cls(Timeline(**state["timeline"]), state["mean"], state["deviation"], state["pooling"])
+        fields: State = state | {"timeline": Timeline(**state["timeline"])}
+        return cls(**fields)
 
     def apply(self, batch: Batch) -> Signals:
         """Return the signals, or refuse a series whose length or times do not fit the training set's."""
+        times, spans = self._timing(batch)
+        offsets = offsets_of(np.minimum(-(-spans[:, 2].astype(np.int64) // self.pooling), SLACK * MAX_LENGTH))
+        return Signals(_prepare(batch.values, times, batch.offsets, spans, offsets, self.mean, self.deviation), offsets)
+
+    def known(self, batch: Batch) -> Floats:
+        """Return how much of each series lies outside long gaps, from 0 for none to 1 for as much as in training."""
+        times, spans = self._timing(batch)
+        shares = _outside_gaps(batch.values, times, batch.offsets, spans, float(self.timeline.step))
+        return np.asarray(np.minimum(shares / self.least_known, 1))
+
+    def _timing(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Return the readings' times, unless those are their places, and each series' start, end and size."""
         line = self.timeline
         line.edges(batch, np.empty(0))
         if not line.takes_as_bare(batch):
@@ -96,13 +116,8 @@ class Preparer:
         else:
             starts, ends = np.full(len(batch), line.start), np.full(len(batch), line.end)
         # Bursts of close timestamps would otherwise ask for a grid far finer than the readings fill.
-        sizes = np.minimum(np.rint((ends - starts) / line.step) + 1, SLACK * line.longest).astype(np.int64)
-        offsets = offsets_of(np.minimum(-(-sizes // self.pooling), SLACK * MAX_LENGTH))
-        spans = np.column_stack([starts, ends, sizes])
-        values = _prepare(
-            batch.values, frozen(times, np.float64), batch.offsets, spans, offsets, self.mean, self.deviation
-        )
-        return Signals(values, offsets)
+        sizes = np.minimum(np.rint((ends - starts) / line.step) + 1, SLACK * line.longest)
+        return frozen(times, np.float64), np.column_stack([starts, ends, sizes])
 
 
 def usual_length(lengths: Ints) -> int:
@@ -113,6 +128,21 @@ def usual_length(lengths: Ints) -> int:
 def has_readings(batch: Batch) -> Mask:
     """Return which series have at least one reading."""
     return np.asarray(np.logical_or.reduceat(~np.isnan(batch.values), batch.offsets[:-1]))
+
+
+@kernel
+def _outside_gaps(values: Floats, times: Floats, offsets: Ints, spans: Floats, step: float) -> Floats:
+    """Each reading vouches for the time around it, up to the longest gap that can be bridged."""
+    shares = np.zeros(len(spans))
+    for row in range(len(spans)):
+        start, end = spans[row, 0] - step / 2, spans[row, 1] + step / 2
+        reach, reached, missed = max(step, BRIDGED_SHARE * (end - start)) / 2, start, 0.0
+        for point in range(offsets[row], offsets[row + 1]):
+            if not np.isnan(values[point]):
+                time = times[point] if len(times) else point - offsets[row]
+                missed, reached = missed + max(0.0, time - reach - reached), time + reach
+        shares[row] = 1 - (missed + max(0.0, end - reached)) / (end - start)
+    return shares
 
 
 @kernel
