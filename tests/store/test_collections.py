@@ -1,4 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 import pytest
@@ -44,3 +46,10 @@ def test_a_correction_rewrites_only_its_own_part(store):
     before = store.collections.files(id)
     collect(store, replace(DAYS[0], values=DAYS[0].values * 2), collection=id)
     assert store.collections.files(id)[:2] == before[1:]
+
+
+def test_erasures_at_the_same_time_all_succeed(store):
+    id, meters = collect(store, DAYS)["collection"], ["synthetic-000", "synthetic-001", "synthetic-002"]
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(partial(erase, store), meters)) == [(5, 5)] * 3
+    assert ids(store, id) == store.datasets.load(*store.datasets.ids()).ids.tolist() == DAYS.ids[15:].tolist()

@@ -159,6 +159,21 @@ def test_a_damaged_data_set_is_named_and_stops_no_erasure_from_others(store, sit
     assert store.datasets.load(healthy.id).ids.tolist() == ["b"]
 
 
+def test_an_erased_meter_goes_from_the_name_of_its_data_set(store):
+    id = store.datasets.create(Batch.of([[1.0]], ids=["7"]), "2027_7.csv").id
+    erase(store, "7")
+    assert store.datasets.get(id).name == "2027_….csv"
+
+
+def test_updates_of_the_latest_version_build_on_each_other_though_they_cross(store):
+    upload_and_train(store)
+    request = {"pinned": "m@latest", "dataset": store.datasets.create(DAYS).id, "forget": 0}
+    first, *pending = (store.jobs.claim(store.jobs.submit("update", request).id) for _ in range(2))
+    attempt(store, first, lambda done: pending and attempt(store, pending.pop(), lambda done: None))
+    latest = store.registry.resolve("m@latest")
+    assert (latest.version, latest.job, latest.metrics["n_updates"]) == (3, first.job.id, 2)
+
+
 def test_a_connection_that_postgresql_ends_for_idling_counts_as_an_outage(new_site):
     with new_site("production") as site, pytest.raises(OperationalError), opened(site).database.begin() as session:
         session.execute(text("SET idle_in_transaction_session_timeout = '10ms'"))

@@ -8,7 +8,7 @@ import polars as pl
 from wordmeter.analysis.rows import fold, rows_to_store
 from wordmeter.estimator import Progress
 from wordmeter.store import Store
-from wordmeter.store.collections import ChangedError
+from wordmeter.store.database import ChangedError
 from wordmeter.store.jobs import Lease
 from wordmeter.store.tables import CollectionRow
 from wordmeter.words.model import WordModel

@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from wordmeter.analysis.collection import Collection
 from wordmeter.analysis.rows import memory_needed
 from wordmeter.errors import NotFoundError
-from wordmeter.store.collections import ChangedError
+from wordmeter.store.database import ChangedError
 from wordmeter.store.tables import PartRow
 from wordmeter.words.model import WordModel
 

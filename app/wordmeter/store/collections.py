@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from wordmeter.errors import DamagedError, NotFoundError
 from wordmeter.series.ids import without_meter
-from wordmeter.store.database import Database, Page
+from wordmeter.store.database import ChangedError, Database, Page
 from wordmeter.store.files import Files
 from wordmeter.store.jobs import Lease
 from wordmeter.store.tables import CollectionRow, DatasetRow, PartRow
@@ -27,10 +27,6 @@ ENCODINGS = {"id": "DELTA_BYTE_ARRAY", "number": "DELTA_BINARY_PACKED"}
 DICTIONARIES = ["group", "meter", "date", "word", "values.list.element"]
 # Every question runs this, and building it costs more than running it.
 FILES = select(PartRow.file).filter_by(collection=bindparam("id")).order_by(PartRow.file)
-
-
-class ChangedError(Exception):
-    """What a change was based on has been replaced."""
 
 
 class Collections:

@@ -22,6 +22,10 @@ MIGRATION_LOCK = 0x776F7264
 POSTGRESQL_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 
 
+class ChangedError(Exception):
+    """What a change was based on has been replaced."""
+
+
 class Page(NamedTuple, Generic[Row]):
     """Some items of a list, and the cursor of those that follow."""
 

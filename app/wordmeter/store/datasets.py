@@ -1,7 +1,8 @@
 """Data sets: a row in the database, and an Arrow file with a row per series."""
 
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,8 @@ from sqlalchemy.exc import IntegrityError
 from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError
 from wordmeter.series import Batch
 from wordmeter.series.arrow import from_table, to_table
-from wordmeter.series.ids import without_meter
-from wordmeter.store.database import Database, Page
+from wordmeter.series.ids import by_meter, without_meter
+from wordmeter.store.database import ChangedError, Database, Page
 from wordmeter.store.files import Files
 from wordmeter.store.tables import DatasetRow
 
@@ -59,7 +60,7 @@ class Datasets:
 
     def load_nameless(self, id: str) -> Batch:
         """Return them without ids, so that a job's error cannot name a meter that is later erased."""
-        return replace(self.load(id), ids=None)
+        return replace(by_meter(self.load(id)), ids=None)
 
     def series(self, id: str, limit: int, first: int) -> tuple[Batch | None, int]:
         """Return up to `limit` series from row `first` on, fewer if they are very long, and the number in all."""
@@ -90,18 +91,25 @@ class Datasets:
 
     def erase(self, id: str, meter: str) -> int:
         """Remove a meter's series from a data set, and return how many there were. Sweep afterwards."""
+        while True:
+            with suppress(ChangedError):
+                return self._erase(id, meter)
+
+    def _erase(self, id: str, meter: str) -> int:
         with self._open(id, ("id", "group")) as (row, reader):
             if len(without_meter(reader.read_all(), meter)) == row.n_series:
                 return 0
         with self._open(id) as (row, reader):
             table = reader.read_all()
+        # A data set is often called after its file, and a file after its meter.
+        name = row.name and re.sub(rf"(?<![^\W_]){re.escape(meter)}(?![^\W_])", "…", row.name)
         left = without_meter(table, meter)
         with self._files.draft("datasets", ".arrow") as file:
             counts = self._write(file, left)
             with self._database.begin() as session:
-                swap = update(DatasetRow).filter_by(id=id, file=row.file).values(counts)
+                swap = update(DatasetRow).filter_by(id=id, file=row.file).values(name=name, **counts)
                 if not session.scalar(swap.returning(DatasetRow.id)):
-                    raise ConflictError(f"Data set {id} changed during the erasure. Send the request again.")
+                    raise ChangedError
                 self._files.keep(session, file)
                 self._files.discard(session, row.file)
         return len(table) - len(left)

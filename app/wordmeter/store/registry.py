@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError
 from wordmeter.model_file import load_model
-from wordmeter.store.database import Database, Page
+from wordmeter.store.database import ChangedError, Database, Page
 from wordmeter.store.files import Files
 from wordmeter.store.jobs import Lease
 from wordmeter.store.tables import AliasRow, CollectionRow, ModelRow, VersionRow
@@ -35,11 +35,17 @@ class Registry:
         self._database, self._files = database, files
 
     def register(
-        self, name: str, model: "Model", content: bytes, dataset: str | None = None, lease: Lease | None = None
+        self,
+        name: str,
+        model: "Model",
+        content: bytes,
+        dataset: str | None = None,
+        lease: Lease | None = None,
+        after: int | None = None,
     ) -> int:
         """Add a version and end its job in one transaction, so that a job makes one version at most.
 
-        An imported model has neither a data set nor a job.
+        An imported model has neither a data set nor a job. `ChangedError` says that `after` is no longer the latest.
         """
         with self._files.draft("models", ".safetensors") as file:
             with self._files.write(file) as stream:
@@ -47,6 +53,8 @@ class Registry:
             with self._database.begin() as session:
                 self._files.keep(session, file)
                 number = self._lock(session, name, new_versions=1)
+                if after and _resolve(session, f"{name}@{LATEST}").version != after:
+                    raise ChangedError
                 is_first = not session.scalar(_versions_of(name).limit(1))
                 row = VersionRow(model=name, version=number, kind=model.kind, dataset=dataset)
                 row.params, row.metrics = model.checked_params(), _plain(model.state_.get("metrics", {}))

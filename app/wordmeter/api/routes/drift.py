@@ -16,6 +16,7 @@ from wordmeter.api.submission import Job, OnDataset, Submit
 from wordmeter.demo import DEMO
 from wordmeter.schema import Strict
 from wordmeter.series.body import SeriesBody
+from wordmeter.store.registry import LATEST
 from wordmeter.words.drift import Drift
 from wordmeter.words.model import WordModel
 
@@ -60,9 +61,9 @@ async def update_model(
     service: Served,
     submit: Submit,
 ) -> Job:
-    """Start a job that folds a data set into this version's counts, as a new version whose letters mean the same.
+    """Start a job that folds a data set into this version's counts, as a new version that gives the same words.
 
-    No alias moves. To build on the last update, ask `name@latest`.
+    No alias moves. To build on the last update, ask `name@latest`: such jobs build on each other, also while queued.
     """
     loaded = await service.load(ref)
     model = loaded.as_a(WordModel, "be updated")
@@ -70,4 +71,5 @@ async def update_model(
     def check() -> None:
         model.check_update(service.store.datasets.load(body.dataset), body.forget)
 
-    return await submit("update", {"model": ref} | body.model_dump(), check, pinned=loaded.version.ref)
+    pinned = ref if ref.endswith(f"@{LATEST}") else loaded.version.ref
+    return await submit("update", {"model": ref} | body.model_dump(), check, pinned=pinned)
