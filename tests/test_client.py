@@ -79,6 +79,36 @@ def test_unequal_series_keep_their_gaps_and_ids(client):
     assert pl.DataFrame(answer)["word"].to_list() == answer.to_pandas()["word"].tolist() == answer.words
 
 
+def test_timestamps_with_a_zone_keep_their_local_time(client, versions):
+    stamps = pd.date_range("2030-06-01 07:00", periods=24, freq="30min")
+    naive, zoned = (
+        client.encode(versions[0], X[:1, 14:38], timestamps=[pl.Series(own)]).words
+        for own in (stamps, stamps.tz_localize("Australia/Sydney"))
+    )
+    assert zoned == naive
+
+
+def test_labels_that_are_whole_floats_or_booleans_come_back_as_integers(client):
+    for labels in np.array([1.0, 0.0]), [True, False]:
+        assert [own.label for own in client.series(client.upload(X[:2], labels=labels))] == [1, 0]
+    with pytest.raises(InputError, match="Labels are text or integers"):
+        client.upload(X[:2], labels=[0.5, 1])
+
+
+def test_a_job_validates_by_the_meters_in_the_ids(client, name):
+    version = client.train(name, X, "hcw", ids=DAYS.ids, labels=DAYS.labels, preset="fast", members="values")
+    assert version.metrics["n_groups"] == 9
+
+
+def test_neighbours_name_their_queries(client, dataset, versions):
+    fleet = client.collect(versions[0], dataset)
+    found = client.similar(fleet, pl.DataFrame(READINGS).reverse(), k=1)
+    assert found.ids == [nearest.id for (nearest,) in found] and len(found) == len(DAYS)
+    with pytest.raises(InputError, match="is after `until`"):
+        client.atypical(fleet, since="2025-01-08", until="2025-01-07")
+    client.delete_collection(fleet)
+
+
 def test_read_options_reach_the_reader(client):
     frame = pl.DataFrame(READINGS).with_columns(export=pl.col("kwh") * 2)
     answer = client.sax(frame, value_column=["kwh", "export"], step=pd.Timedelta("1h"), stats=True)

@@ -54,7 +54,9 @@ def summarize(problems: Sequence[Mapping[str, Any]]) -> str:
     """Return pydantic's errors as a short message that says where each one lies, and never echoes the input."""
     lines = []
     for problem in problems[:MAX_PROBLEMS]:
-        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step:.60}" for step in problem["loc"])
+        # pydantic also names the branch of a union that it tried, such as `list[int]`.
+        steps = [step for step in problem["loc"] if not str(step).startswith(("list[", "constrained-"))]
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step:.60}" for step in steps)
         message = "No such field" if problem["type"] == "extra_forbidden" else f"{problem['msg']:.200}"
         lines.append(f"{place.lstrip('.')}: {message}." if place else f"{message}.")
     more = len(problems) - len(lines)

@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,3 +76,15 @@ def test_a_batch_survives_arrow(batch):
 @pytest.mark.parametrize("labels", [["a", 1, "1"], [2**63, 2**63 + 1, -1], [1, 2, 3], ["a", "b", "c"]])
 def test_labels_stay_as_they_were_given(labels):
     assert Batch.of([[1], [2], [3]], labels=labels).labels.tolist() == labels
+
+
+SUMMER = pd.date_range("2030-06-01 07:00", periods=2, freq="30min", tz="Europe/London")
+
+
+@pytest.mark.parametrize("stamps", [SUMMER, pd.Series(SUMMER), pl.Series(SUMMER), list(SUMMER.to_pydatetime())])
+def test_timestamps_with_a_zone_keep_their_clock_or_go_to_the_one_asked_for(stamps):
+    for asked, zone, hour in (None, "Europe/London", 7), ("Europe/Paris", "Europe/Paris", 8):
+        batch = Batch.of([[1, 2]], timestamps=[stamps], timezone=asked)
+        assert (batch.timezone, batch.elapsed()[0] / 3600) == (zone, hour)
+    with pytest.raises(InputError, match="not all in one time zone"):
+        Batch.of([[1, 2]] * 2, timestamps=[stamps, SUMMER.tz_localize(None)])

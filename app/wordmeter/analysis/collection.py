@@ -296,6 +296,8 @@ class Collection:
             if len(self) == self.rows["date"].null_count() > 0:
                 raise InputError("The collection's series have no dates. Leave out `since` and `until`.")
             first, last = pl.Series([among.since or datetime.date.min, among.until or datetime.date.max]).to_physical()
+            if first > last:
+                raise InputError(f"`since`, {among.since}, is after `until`, {among.until}.")
             tests.append((first <= self._dates) & (self._dates <= last))
         return reduce(np.logical_and, tests) if tests else None
 

@@ -42,7 +42,7 @@ class Segment(Described):
     share: float
     n_days: int
     total: float | None
-    """The energy of a mean day, in the collection's unit. Null for power and other measures that do not add up."""
+    """The energy of a mean day, in the collection's unit. Null unless that is a unit of energy."""
     words: list[TypicalWord]
     profile: list[float | None]
     """The mean reading in each slot."""

@@ -43,6 +43,8 @@ def upload(
 def erase(client: "Client", meter: str, as_json: bool) -> None:
     """Erase a meter's readings and words."""
     erased = client.erase_meter(meter)
+    if not erased.n_series + erased.n_words:
+        remark(f"Nothing is stored of {meter}. Unless it was erased before, check its id.")
     if as_json:
         print_json(erased)
     else:

@@ -109,12 +109,13 @@ def similar(
     if sum(map(bool, (file, options["ids"], options["words"]))) != 1:
         raise click.UsageError("Give one of FILE, --id and --word.")
     found = client.similar(collection, file, **reading, **options)
+    queries = found.ids or options["ids"] or options["words"] or range(len(found))
     if as_json:
-        print_json(found)
+        print_json({"queries": list(queries), "neighbours": found})
     else:
         print_table(
             {"query": query, "id": day.id, "date": day.date, "word": day.word, "distance": f"{day.distance:.4g}"}
-            for query, days in enumerate(found)
+            for query, days in zip(queries, found, strict=True)
             for day in days
         )
 

@@ -73,7 +73,7 @@ def _given(**params: Any) -> dict[str, Any]:
     type=click.Choice(MODEL_KINDS + READING_KINDS),
     help="saxo (the default), sax, hybrid or hcw. Repeat it to say that a file holds energy, power or is cumulative.",
 )
-@click.option("--preset", help="For hcw: `fast` has smaller members.")
+@click.option("--preset", help="Learn an hcw of this preset. `fast` has smaller members.")
 @learns
 def train(
     client: "Client",
@@ -91,7 +91,7 @@ def train(
 
     NAME is the model's. DATA is a data set's id, or a file to upload first.
     """
-    kind = next((kind for kind in reversed(kinds) if kind in MODEL_KINDS), "saxo")
+    kind = next((kind for kind in reversed(kinds) if kind in MODEL_KINDS), "hcw" if preset else "saxo")
     reading |= _given(kind=next((kind for kind in reversed(kinds) if kind in READING_KINDS), None))
     with dataset_id(client, data, reading) as dataset:
         job = client.train(name, dataset, kind, wait=False, **params | _given(word_size=word_size, preset=preset))

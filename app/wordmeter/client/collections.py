@@ -54,6 +54,14 @@ class Neighbour(Day):
     distance: float
 
 
+class Neighbours(list[list[Neighbour]]):
+    """The nearest days to each query. `ids` are those of the series that were asked about, if they had any."""
+
+    def __init__(self, neighbours: list[list[Neighbour]], ids: list[str] | None) -> None:
+        super().__init__(neighbours)
+        self.ids = ids
+
+
 class ScoredDay(Day):
     """How atypical a day is, and the spans of time responsible. A score of 1 is ordinary."""
 
@@ -129,7 +137,7 @@ class Collections(Training):
         words: Iterable[str] | None = None,
         ids: Iterable[str] | None = None,
         **options: Any,
-    ) -> list[list[Neighbour]]:
+    ) -> Neighbours:
         """Return the `k` nearest days to each of some series, words, or ids of stored days."""
         if sum(given is not None for given in (series, words, ids)) != 1:
             raise InputError("Give one of series, words and ids.")
@@ -139,7 +147,8 @@ class Collections(Training):
             reply = self._request("POST", path, options, json=named)
         else:
             reply = self._send_whole(path, series, options)
-        return self._read(_Neighbours, reply).neighbours
+        answer = self._read(_Neighbours, reply)
+        return Neighbours(answer.neighbours, answer.ids)
 
     def atypical(self, collection: object, limit: int = 20, **options: Any) -> list[ScoredDay]:
         """Return the most atypical days. `against` is `both`, `fleet` or `meter`, and `per_meter` caps one meter's."""
@@ -185,6 +194,7 @@ class Collections(Training):
 
 class _Neighbours(Record):
     neighbours: list[list[Neighbour]]
+    ids: list[str] | None = None
 
 
 class _Scores(Record):

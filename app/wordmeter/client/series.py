@@ -76,6 +76,8 @@ def _tagged(table: pa.Table, tags: dict[str, Any]) -> pa.Table:
     for name, given in tags.items():
         try:
             column = _stamps(given) if name == "timestamps" else pa.array(given)
+        except InputError:
+            raise
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"`{name}` must hold one kind of value: {error!s:.200}") from None
         if len(column) != len(table):
@@ -86,7 +88,11 @@ def _tagged(table: pa.Table, tags: dict[str, Any]) -> pa.Table:
 
 
 def _stamps(given: Any) -> pa.Array:
-    rows = [np.asarray(row) for row in given]
+    from wordmeter.zones import zoned_stamps
+
+    rows = list(given)
+    if (zoned := zoned_stamps(rows)) is not None:
+        return _lists(zoned, [len(row) for row in rows])
     flat = np.concatenate(rows)
     if flat.dtype.kind in "UO":
         # A time with an offset is refused here, where numpy would quietly take it to UTC.

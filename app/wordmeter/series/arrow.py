@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
 from wordmeter.series.batch import Batch, offsets_of, to_dates, to_seconds
+from wordmeter.zones import on_local_clock
 
 TAG_COLUMNS = {"id": "ids", "label": "labels", "group": "groups"}
 COLUMNS = ("values", "timestamps", *TAG_COLUMNS, "start", "total")
@@ -64,10 +65,10 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
     batch = Batch(readings, offsets_of(lengths), unit=notes.get("unit"), timezone=timezone, in_utc=in_utc, **fields)
     if "timestamps" in names:
         stamps, counts = _flatten(table, "timestamps")
-        return batch.at_times(_on_local_clock(stamps, timezone), counts)
+        return batch.at_times(on_local_clock(stamps, timezone), counts)
     if "start" in names:
         starts, step = (
-            _on_local_clock(table["start"], timezone),
+            on_local_clock(table["start"], timezone),
             pa.scalar(notes.get("step", "0")).cast(pa.float64()).as_py(),
         )
         if starts.dtype.kind != "M" or np.isnat(starts).any() or not 0 < step < np.inf:
@@ -76,7 +77,7 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
             # The steps are even in real time, and so not on a clock that changes.
             moments = replace(batch, starts=to_seconds(table["start"].to_numpy()), step=step, dated=True).clock_times()
             stamps = pa.array(to_dates(moments), pa.timestamp("us", zone))
-            return batch.at_times(_on_local_clock(stamps, timezone), lengths)
+            return batch.at_times(on_local_clock(stamps, timezone), lengths)
         return replace(batch, starts=to_seconds(starts), step=step, dated=True)
     return batch
 
@@ -99,15 +100,14 @@ def _flatten(table: pa.Table, name: str) -> tuple[pa.ChunkedArray, NDArray[np.in
     return pc.list_flatten(column), pc.list_value_length(column).fill_null(0).to_numpy()
 
 
-def _on_local_clock(stamps: pa.ChunkedArray, timezone: str | None) -> NDArray[Any]:
-    if pa.types.is_timestamp(stamps.type) and stamps.type.tz:
-        stamps = pc.local_timestamp(stamps.cast(pa.timestamp(stamps.type.unit, timezone or stamps.type.tz)))
-    return np.asarray(stamps.to_numpy())
-
-
 def _tags(table: pa.Table, name: str) -> NDArray[Any]:
     column = table[name]
     if column.null_count:
         raise InputError(f"Column `{name}` has nulls. Give every series one, or leave the column out.")
+    if name == "label" and (pa.types.is_floating(column.type) or pa.types.is_boolean(column.type)):
+        try:
+            column = column.cast(pa.int64())
+        except pa.ArrowInvalid:
+            raise InputError("Column `label` has fractions or NaN. Labels are text or integers.") from None
     keeps_integers = name == "label" and pa.types.is_integer(column.type)
     return np.asarray((column if keeps_integers else column.cast(pa.large_string())).to_numpy())

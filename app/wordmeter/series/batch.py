@@ -101,15 +101,27 @@ class Batch:
         unit: str | None = None,
         timezone: str | None = None,
     ) -> "Batch":
-        """Make a batch from a 2-D array or a list of series. Timestamps are numbers or `datetime64`."""
+        """Make a batch from a 2-D array or a list of series. Timestamps with a zone are brought to `timezone`."""
         batch = as_batch(series)
         if timestamps is not None:
-            rows = [np.asarray(row) for row in timestamps]
-            batch = batch.at_times(np.concatenate(rows) if rows else np.empty(0), [len(row) for row in rows])
+            batch = batch._stamped(list(timestamps), timezone)
         classes = None if labels is None else _unaltered(labels)
         given = {"ids": _text(ids), "labels": classes, "groups": _text(groups), "unit": unit, "timezone": timezone}
         fields: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(batch, **fields) if fields else batch
+
+    def _stamped(self, rows: list[Any], timezone: str | None) -> Self:
+        from wordmeter.zones import on_local_clock, zoned_stamps
+
+        lengths = [len(row) for row in rows]
+        if (zoned := zoned_stamps(rows)) is None:
+            return self.at_times(np.concatenate(rows) if rows else np.empty(0), lengths)
+        zone, timezone = zoned.type.tz, timezone or self.timezone
+        # A mere offset is no zone, and is read as it is written.
+        placed = replace(
+            self, timezone=timezone or (zone if "/" in zone else None), in_utc=not timezone and zone == "UTC"
+        )
+        return placed.at_times(on_local_clock(zoned, timezone), lengths)
 
     def at_times(self, stamps: NDArray[Any], lengths: ArrayLike) -> Self:
         """Return these series with timestamps, given end to end along with each series' number of them."""

@@ -202,7 +202,7 @@ def _representative(batch: Batch) -> Batch:
 def clock_time(seconds: float) -> str:
     """Return seconds from midnight as `07:30`, or `day 2 07:30` after the first 24 hours."""
     minutes, second = divmod(round(seconds), 60)
-    day = max(minutes - 1, 0) // (24 * 60)
+    day = 0 if minutes <= 24 * 60 else minutes // (24 * 60)
     hour, minute = divmod(minutes - day * 24 * 60, 60)
     return f"{f'day {day + 1} ' if day else ''}{hour:02}:{minute:02}{f':{second:02}' if second else ''}"
 

@@ -1,5 +1,6 @@
 """Routes that question a collection: similar days, atypical days, segments and typical curves."""
 
+from operator import not_
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Request, Response
@@ -19,12 +20,14 @@ from wordmeter.api.records import Listing, as_json
 from wordmeter.api.routes.words import ONE_DAY
 from wordmeter.api.service import Served, service_of
 from wordmeter.errors import TooLargeError
+from wordmeter.reader.report import Report
 from wordmeter.schema import Described
 from wordmeter.series.body import Integer, Many, SeriesBody, Text
 
 router = APIRouter(prefix="/v1/collections/{id}", tags=["Similar days, atypical days and segments"], dependencies=READ)
 
-MAX_CURVE_VALUES = 5_000_000
+# Each comes with its band, so the reply is about 45 MB.
+MAX_CURVE_VALUES = 1_000_000
 
 
 class SearchBySeries(Search, SeriesBody):
@@ -40,6 +43,12 @@ class SearchByName(Search):
 
 class ScoreBody(Scoring, SeriesBody):
     """New series. Ids of the form `<meter>/<date>` say whose past to compare them with."""
+
+    groups: Many[Text | Integer] | None = None
+    """Each series' meter, where its id does not name it."""
+
+    def tags(self) -> dict[str, Any]:
+        return super().tags() | {"groups": self.groups}
 
 
 class RankingPage(Ranking, NumberedPaging):
@@ -64,6 +73,10 @@ class Neighbours(Described):
     """The nearest days to each query, nearest first."""
 
     neighbours: list[list[Neighbour]]
+    ids: list[str] | None = Field(None, exclude_if=not_)
+    """The queries' own ids, if they are series that have any."""
+    report: Report | None = Field(None, exclude_if=not_)
+    """How the file was read, if the body was one."""
 
 
 class Scores(Described):
@@ -116,15 +129,17 @@ async def similar_days(id: CollectionId, request: Request) -> Response:
     """
     collection = await service_of(request).collections.get(id)
 
-    def search(question: Search, **series: Any) -> Response:
-        return as_json(Neighbours(neighbours=collection.similar(**series, **dict(question))))
+    def by_series(received: Received[Search]) -> Response:
+        batch, search, report = received
+        ids = None if batch.ids is None else batch.ids.tolist()
+        return as_json(Neighbours(neighbours=collection.similar(batch, **dict(search)), ids=ids, report=report))
 
+    def by_name(search: SearchByName) -> Response:
+        return as_json(Neighbours(neighbours=collection.similar(**dict(search))))
+
+    timezone = collection.model.domain_.timezone
     return await SEARCH_INTAKE.answer(
-        request,
-        lambda received: search(received.options, series=received.batch),
-        timezone=collection.model.domain_.timezone,
-        quick=False,
-        otherwise=(SearchByName, search),
+        request, by_series, timezone=timezone, quick=False, otherwise=(SearchByName, by_name)
     )
 
 
