@@ -2,13 +2,14 @@
 
 import io
 import warnings
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, PercentFormatter
 
 from wordmeter.errors import InputError
@@ -21,6 +22,8 @@ from wordmeter.words.meaning import Letter, Meaning, Position
 
 INK, ACCENT, FAINT, SHADE = "#1d2733", "#d1495b", "#66717e", "#5b9bd0"
 WIDTH, HEIGHT, TITLE_LINE, DPI = 11, 5.6, 0.28, 110
+# The margins of a fixed grid. Like the sizes above, they are in inches.
+LEFT, RIGHT, BOTTOM = 0.95, 0.3, 0.7
 LARGEST = 1e100
 TIME_LABELS = {
     "index": "Reading number",
@@ -38,6 +41,14 @@ def new_figure(title: str, subtitle: str, height: float = HEIGHT) -> Figure:
     figure.text(0.01, 1 - line, printable(title), size=14, weight="bold", color=INK, **as_written(title))
     figure.text(0.01, 1 - 2 * line, printable(subtitle), size=10, color=FAINT, **as_written(subtitle))
     return figure
+
+
+def fixed_grid(figure: Figure, n_rows: int, n_columns: int, top: float, **spacing: Any) -> GridSpec:
+    """Give axes fixed places, `top` inches down. Measuring every label for a layout takes longer than drawing them."""
+    figure.set_layout_engine(None)
+    sides = {"left": LEFT / WIDTH, "right": 1 - RIGHT / WIDTH}
+    height = figure.get_figheight()
+    return figure.add_gridspec(n_rows, n_columns, top=1 - top / height, bottom=BOTTOM / height, **sides, **spacing)
 
 
 def render(figure: Figure, format: Literal["svg", "png"]) -> bytes:

@@ -17,13 +17,12 @@ from wordmeter.analysis.collection import Collection
 from wordmeter.analysis.segments import Segment
 from wordmeter.errors import InputError
 from wordmeter.output.text import printable, rounded
-from wordmeter.plots.canvas import ACCENT, FAINT, INK, SHADE, WIDTH, new_figure
+from wordmeter.plots.canvas import ACCENT, BOTTOM, FAINT, INK, LEFT, RIGHT, SHADE, WIDTH, fixed_grid, new_figure
 from wordmeter.plots.fonts import as_written
 from wordmeter.series.batch import SECONDS_PER_DAY
 
-# In inches. Panels have fixed places, since measuring every label for a layout takes longer than drawing them all.
-PANEL_HEIGHT, GAP_ACROSS, GAP_DOWN = 1.85, 0.7, 0.85
-LEFT, RIGHT, TOP, BOTTOM = 0.85, 0.3, 1.25, 0.7
+# In inches.
+TOP, PANEL_HEIGHT, GAP_ACROSS, GAP_DOWN = 1.25, 1.85, 0.7, 0.85
 NOTE_LETTERS = 48
 BAND_ALPHA, BLAME_ALPHA = 0.35, 0.13
 
@@ -82,9 +81,7 @@ def _panels(collection: Collection, count: int, title: str, subtitle: str) -> tu
     height = TOP + n_rows * (PANEL_HEIGHT + GAP_DOWN) - GAP_DOWN + BOTTOM
     width = (WIDTH - LEFT - RIGHT + GAP_ACROSS) / n_columns - GAP_ACROSS
     figure = new_figure(title, subtitle, height)
-    figure.set_layout_engine(None)
-    grid = figure.add_gridspec(n_rows, n_columns, wspace=GAP_ACROSS / width, hspace=GAP_DOWN / PANEL_HEIGHT)
-    grid.update(left=LEFT / WIDTH, right=1 - RIGHT / WIDTH, top=1 - TOP / height, bottom=BOTTOM / height)
+    grid = fixed_grid(figure, n_rows, n_columns, TOP, wspace=GAP_ACROSS / width, hspace=GAP_DOWN / PANEL_HEIGHT)
     panels = [figure.add_subplot(grid[place]) for place in range(count)]
     start, end = timeline.start, timeline.end + timeline.step
     for axes in panels:

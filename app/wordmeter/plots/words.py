@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 
 from wordmeter.errors import InputError, NotFoundError
 from wordmeter.output.text import rounded
-from wordmeter.plots.canvas import ACCENT, FAINT, INK, SHADE, ValueScale, new_figure, time_axis
+from wordmeter.plots.canvas import ACCENT, FAINT, INK, SHADE, ValueScale, fixed_grid, new_figure, time_axis
 from wordmeter.series import SeriesLike
 from wordmeter.words.letters import GAP, to_words
 from wordmeter.words.meaning import Meaning, Position
@@ -85,7 +85,10 @@ def draw_alphabet(meaning: Meaning, position: int) -> Figure:
         f"The letters for {at.span}",
         f"Position {position} of the word. A letter is widest where its values most often lie. The dot is its mean.",
     )
-    shapes, shares = figure.subplots(2, sharex=True, height_ratios=[5, 1])
+    grid = fixed_grid(figure, 2, 1, top=0.85, hspace=0.08, height_ratios=[5, 1])
+    shapes = figure.add_subplot(grid[0])
+    shares = figure.add_subplot(grid[1], sharex=shapes)
+    shapes.tick_params(labelbottom=False)
     scale.apply(shapes)
     edges, columns = scale.edges(at), range(len(at.letters))
     for column, letter in zip(columns, at.letters, strict=True):
