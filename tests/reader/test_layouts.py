@@ -266,3 +266,10 @@ def test_a_code_leads_back_to_its_cell_across_chunks():
 )
 def test_days_that_are_in_utc_for_want_of_a_zone_say_so(read, time, zone, in_utc):
     assert read(lines("time,kwh", time + ",{v}"), timezone=zone)[0].in_utc is in_utc
+
+
+@pytest.mark.parametrize("labels", [["1", "2"], [1, 2]])
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_a_frames_labels_keep_their_type(labels, kind):
+    frame = pd.DataFrame({"class": pd.Series(labels, dtype=kind), "t0": [0.5, 1.5], "t1": [2.5, 3.5]})
+    assert read_series(frame, label_column="class").labels.tolist() == labels

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Answers:
-    """A row for each series, in the order sent. `to_pandas()` or `polars.DataFrame(answers)` makes a frame."""
+    """A row for each series. `to_pandas()` or `polars.DataFrame(answers)` makes a frame.
+
+    Series keep their order. A file or table of dated readings gives its days by meter and date: see `ids`.
+    """
 
     table: "pa.Table"
 

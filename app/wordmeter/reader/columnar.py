@@ -101,7 +101,12 @@ def _table(schema: pa.Schema, batches: Callable[..., Iterable[pa.RecordBatch]], 
             yield from frame.iter_slices(CHUNK_ROWS)
 
     unit = (schema.metadata or {}).get(b"unit", b"").decode(errors="replace")
-    return Table(list(stored), chunks, preamble=[unit])
+    texts = [name for name, own in stored.items() if _is_text(schema.field(own).type)]
+    return Table(list(stored), chunks, preamble=[unit], texts=texts)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return getattr(kind, "value_type", kind) in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def series_column(schema: pa.Schema) -> str | None:

@@ -37,6 +37,8 @@ class Table:
     """False if there is no header, so that the columns are numbered from 1."""
     preamble: list[str] = field(default_factory=list)
     """The cells around the header, which may name the unit."""
+    texts: list[str] = field(default_factory=list)
+    """The columns that a format with types stores as text."""
     has_blocks: bool = False
     is_part: bool = False
     """Whether these are some of a larger table's meters, whose slots were chosen for them all."""

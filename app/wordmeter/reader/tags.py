@@ -34,7 +34,8 @@ def tag_series(batch: Batch, scan: Scan, origins: Codes, bounds: Ints) -> Batch:
         if untagged := np.count_nonzero(highest == NO_CODE):
             scan.report.notes.append(f"Left out {untagged} series with no {part}.")
         wanted &= highest != NO_CODE
-        tags: dict[str, Any] = {f"{part}s": as_labels(names, highest) if part == "label" else names[highest]}
+        may_be_numbers = part == "label" and scan.columns.label not in scan.table.texts
+        tags: dict[str, Any] = {f"{part}s": as_labels(names, highest) if may_be_numbers else names[highest]}
         batch = replace(batch, **tags)
     return without_empty(batch, scan.report, wanted)
 
