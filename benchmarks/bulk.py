@@ -1,4 +1,4 @@
-"""`wordmeter bulk` on one day of many meters, resampled from real days, beside Polars with pyts. Needs pyts."""
+"""`wordmeter bulk` on one day of many meters, resampled from real days, beside Dask and Polars with pyts. Needs pyts."""
 
 import resource
 import subprocess
@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks import corpus
 from benchmarks.timing import arguments, header, row
-from wordmeter import SAXO
+from wordmeter import SAX, SAXO
 from wordmeter.model_file import save_model
 from wordmeter.series import Batch
 
@@ -106,6 +106,8 @@ def main():
         subprocess.run([sys.executable, "-m", "wordmeter", "compile"], check=True)
         header("Work", "Days", "Wall time", "CPU time", "Peak memory")
         measure("SAXO, wide", "-m", "wordmeter", "bulk", model, wide, Path(scratch, "wide-words"))
+        save_model(SAX().fit(days), sax := Path(scratch, "sax.safetensors"))
+        measure("SAX, wide", "-m", "wordmeter", "bulk", sax, wide, Path(scratch, "sax-words"))
         measure("Dask, Polars and pyts's SAX, wide", peer, wide, Path(scratch, "peer-words"))
         measure(
             "SAXO, long, a file for each half hour", "-m", "wordmeter", "bulk", model, long, Path(scratch, "long-words")

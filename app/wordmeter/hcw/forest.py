@@ -8,7 +8,6 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.tree import ExtraTreeClassifier
 
 from wordmeter.estimator import State
 from wordmeter.hcw.lesson import Learned, Lesson, Mask
@@ -59,6 +58,8 @@ def pack(trees: list[Any]) -> State:
 
 def learn_forest(features: Singles, lesson: Lesson, n_trees: int, rng: Generator) -> Learned:
     """Grow about `n_trees` trees, an equal share of them without each fold."""
+    from sklearn.tree import ExtraTreeClassifier
+
     columns, splits = np.empty_like(features, order="F"), list(lesson.splits(FOLDS))
     candidates = int(np.clip(FEATURE_SHARE * features.shape[1], 1, MAX_CANDIDATES))
     n_trees //= 3 if len(features) > LARGE else 1

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import auc, roc_curve
 
 from wordmeter.estimator import State
 from wordmeter.kernels import Floats, Ints
@@ -70,6 +69,8 @@ def validation(probabilities: Floats, labels: Ints) -> State:
 
 
 def _roc(truth: Any, scores: Floats) -> State:
+    from sklearn.metrics import auc, roc_curve
+
     false, true, _ = roc_curve(truth, scores)
     # Points lie evenly along the curve, and not along one axis, so that its corner keeps its shape.
     shown = np.unique(np.searchsorted(false + true, np.linspace(0, 2, ROC_POINTS)))
