@@ -1,4 +1,4 @@
-"""`wordmeter bulk` on one day of many meters, resampled from real days, beside Dask and Polars with pyts. Needs pyts."""
+"""`wordmeter bulk` on one day of many meters, resampled from real days, beside Dask with pyts. Needs pyts."""
 
 import resource
 import subprocess
