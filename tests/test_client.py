@@ -100,6 +100,11 @@ def test_a_job_validates_by_the_meters_in_the_ids(client, name):
     assert version.metrics["n_groups"] == 9
 
 
+def test_a_labelled_frames_index_names_its_days(client):
+    frame = pd.DataFrame(X[:2], pd.MultiIndex.from_product([["a"], pd.date_range("2030-01-01", periods=2)]))
+    assert [own.id for own in client.series(client.upload(frame, labels=[0, 1]))] == ["a/2030-01-01", "a/2030-01-02"]
+
+
 def test_neighbours_name_their_queries(client, dataset, versions):
     fleet = client.collect(versions[0], dataset)
     found = client.similar(fleet, pl.DataFrame(READINGS).reverse(), k=1)

@@ -158,7 +158,9 @@ def test_one_homes_file_never_overwrites_anothers(model):
     assert stored.add(read_series(other, meter_name="b/2")).words()["meter"].to_list() == ["meter", "b/2"]
 
 
-def test_days_in_another_unit_never_replace_stored_ones(fleet):
+@pytest.mark.parametrize("kind", [SAXO, SAX])
+def test_days_in_another_unit_never_replace_stored_ones(kind):
+    fleet = Collection.of(kind(word_size=4).fit(DAYS), DAYS)
     with pytest.raises(InputError, match="Check their unit"):
         fleet.add(replace(DAYS, values=DAYS.values * 1000, unit=None))
 
@@ -214,6 +216,13 @@ def test_a_stuck_day_ranks_first_with_its_hours_and_scores_the_same_when_new(mod
 
 def test_meters_fall_into_their_routines(fleet):
     assert adjusted_rand_score(fleet.members(3, "meters", "shape")["segment"], DAYS.labels[::20]) > 0.8
+
+
+def test_segments_by_size_see_the_size_that_a_normalising_model_takes_out():
+    scaled = np.r_[X[:40], 2 * X[:40] + 5]
+    fleet, is_large = Collection.of(SAX().fit(scaled), scaled), np.arange(80) >= 40
+    assert adjusted_rand_score(fleet.members(2, by="size")["segment"], is_large) > 0.9
+    assert adjusted_rand_score(fleet.members(2, by="shape")["segment"], is_large) < 0.1
 
 
 def test_a_segment_describes_its_members(fleet):

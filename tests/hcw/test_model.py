@@ -186,6 +186,14 @@ def test_unequal_lengths_gaps_constants_imbalance_and_a_single_example_work_toge
     np.testing.assert_allclose(model.predict_proba(series)[-1], np.array([30, 6, 3, 1]) / 40)
 
 
+def test_padding_changes_neither_a_model_nor_its_answers(loads):
+    series = [loads(3, length, seed=length)[0][length % 2] for length in range(30, 60)]
+    padded = np.array([np.pad(own, (0, 60 - len(own)), constant_values=np.nan) for own in series])
+    plain, from_padded = (HCW(**QUICK).fit(own, [0, 1] * 15) for own in (series, padded))
+    for model, given in (plain, padded), (from_padded, series), (from_padded, padded):
+        np.testing.assert_array_equal(model.predict_proba(given), plain.predict_proba(series))
+
+
 @pytest.mark.parametrize("fusion", ["svm", "dnn", "weighted"])
 def test_one_example_against_one_other_class_is_still_recognised(fusion, loads):
     series = loads(30)[0][[0, 3, 6, 9, 12, 15, 1]]

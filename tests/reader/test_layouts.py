@@ -255,17 +255,17 @@ def test_a_code_leads_back_to_its_cell_across_chunks():
 
 
 @pytest.mark.parametrize(
-    ("time", "zone", "in_utc"),
+    ("time", "zone", "offsets"),
     [
-        ("{t}Z", None, True),
-        ("{unix}", None, True),
-        ("{t}", None, False),
-        ("{t}+01:00", None, False),
-        ("{t}Z", "UTC", False),
+        ("{t}Z", None, (0,)),
+        ("{unix}", None, (0,)),
+        ("{t}", None, ()),
+        ("{t}+01:00", None, (3600,)),
+        ("{t}Z", "UTC", ()),
     ],
 )
-def test_days_that_are_in_utc_for_want_of_a_zone_say_so(read, time, zone, in_utc):
-    assert read(lines("time,kwh", time + ",{v}"), timezone=zone)[0].in_utc is in_utc
+def test_days_that_are_cut_as_written_for_want_of_a_zone_keep_their_offsets(read, time, zone, offsets):
+    assert read(lines("time,kwh", time + ",{v}"), timezone=zone)[0].utc_offsets == offsets
 
 
 @pytest.mark.parametrize("labels", [["1", "2"], [1, 2]])

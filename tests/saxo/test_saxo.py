@@ -28,6 +28,13 @@ def test_a_word_never_depends_on_the_rest_of_the_batch(bare):
     assert [bare.words([day])[0] for day in X[:40]] == bare.words(np.tile(X, (40, 1)))[-len(X) :][:40]
 
 
+@pytest.mark.parametrize("model", [SAXO(), SAXO(word_size=16), Hybrid(word_size=16)])
+def test_words_do_not_depend_on_how_round_readings_were_stored(model):
+    learned, new = X[::2].round(2), X[1::2].round(3)
+    words = model.fit(learned).words(new)
+    assert model.words(new.astype(np.float32)) == model.words((new * 1000).round() * 0.001) == words
+
+
 def test_symbols_run_from_low_to_high(bare):
     for position, size in zip(bare.describe().positions, bare.alphabet_sizes_, strict=True):
         means = [letter.mean for letter in position.letters]

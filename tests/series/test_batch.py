@@ -66,6 +66,7 @@ def test_taking_rows_keeps_each_series_with_its_id(series, data):
     [
         household_days(2, 2),
         Batch.of([[1, None], [3]], timestamps=[[0.5, 7], [2]], labels=[7, 8]),
+        Batch.of([[1, 2]], timestamps=[pd.date_range("2030-10-27 00:30", periods=2, freq="3h", tz="America/St_Johns")]),
         Batch.of([[1, 2, 3]], timestamps=np.array([[0, 1, 1234567]], "datetime64[ms]"), timezone="UTC"),
     ],
 )
@@ -83,8 +84,8 @@ SUMMER = pd.date_range("2030-06-01 07:00", periods=2, freq="30min", tz="Europe/L
 
 @pytest.mark.parametrize("stamps", [SUMMER, pd.Series(SUMMER), pl.Series(SUMMER), list(SUMMER.to_pydatetime())])
 def test_timestamps_with_a_zone_keep_their_clock_or_go_to_the_one_asked_for(stamps):
-    for asked, zone, hour in (None, "Europe/London", 7), ("Europe/Paris", "Europe/Paris", 8):
-        batch = Batch.of([[1, 2]], timestamps=[stamps], timezone=asked)
-        assert (batch.timezone, batch.elapsed()[0] / 3600) == (zone, hour)
-    with pytest.raises(InputError, match="not all in one time zone"):
+    for zone, offsets, hour in (None, (3600,), 7), ("Europe/Paris", (), 8):
+        batch = Batch.of([[1, 2]], timestamps=[stamps], timezone=zone)
+        assert (batch.timezone, batch.utc_offsets, batch.elapsed()[0] / 3600) == (zone, offsets, hour)
+    with pytest.raises(InputError, match="some have none"):
         Batch.of([[1, 2]] * 2, timestamps=[stamps, SUMMER.tz_localize(None)])

@@ -1,4 +1,7 @@
+from contextlib import nullcontext
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -143,3 +146,18 @@ def test_days_that_were_cut_in_utc_are_still_refused_after_being_stored():
     stored = to_table(from_table(pa.table({"values": [[1, 2]], "timestamps": stamps})))
     with pytest.raises(InputError, match="days in UTC"):
         HALF_HOURLY.conform(from_table(stored, "Europe/London"))
+
+
+@pytest.mark.parametrize(
+    ("start", "clock"),
+    [
+        ("2030-01-05T00:00Z", None),
+        ("2030-07-05T00:00+01:00", None),
+        ("2030-07-05T00:00Z", "UTC"),
+        ("2030-01-05T00:00+01:00", r"UTC\+1"),
+    ],
+)
+def test_days_with_an_offset_pass_only_if_it_is_the_models_own_on_that_day(start, clock):
+    batch = Batch.of(X[:1], timestamps=[pd.date_range(start, periods=48, freq="30min")])
+    with pytest.raises(InputError, match=f"days in {clock}, but") if clock else nullcontext():
+        assert HALF_HOURLY.conform(batch).values.tolist() == X[0].tolist()

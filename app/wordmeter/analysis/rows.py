@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from wordmeter.errors import ConflictError, InputError
+from wordmeter.frames import ONLY_METER
 from wordmeter.kernels import Symbols, Table
 from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import SECONDS_PER_DAY
-from wordmeter.series.ids import DATE_IN_ID, ONLY_METER, named
+from wordmeter.series.ids import DATE_IN_ID, named
 from wordmeter.words.columns import symbols_of, word_column
 from wordmeter.words.letters import GAP
 from wordmeter.words.model import WordModel
@@ -73,7 +74,7 @@ def rows_to_store(model: WordModel, X: SeriesLike, first_number: int = 0, readin
     """Return `make_rows`, once they are known to be in the model's unit and to give each day once."""
     given = named(X)
     batch = _accepted(model, given)
-    if len(batch) >= FEWEST_TO_JUDGE:
+    if len(batch) >= FEWEST_TO_JUDGE and (readings or model.normalizer_.mode != "series"):
         model.require_in_range(batch)
     rows = _rows(model, given, batch, first_number, readings)
     if (repeated := rows.select(DAY.is_duplicated() & DAY.is_not_null()).to_series()).any():

@@ -66,9 +66,11 @@ def segment(model: WordModel, days: Days, n: int, of: Members, by: Likeness, add
     traits = _letter_traits(model, sample_of(days.symbols[rows]))
     chunks = np.array_split(rows, -(-len(rows) // DAYS_AT_ONCE))
     labels = np.full(len(days.symbols), -1)
+    lost_size = by == "size" and model.normalizer_.mode == "series"
 
     def points_of(some: Ints) -> Table:
-        return _points(traits, days.symbols[some], by)
+        points = _points(traits, days.symbols[some], by)
+        return _at_size(points, days.values[some], model) if lost_size else points
 
     if of == "days":
         clusters = _fit(points_of(sample_of(rows, SAMPLE_MEMBERS)), n)
@@ -114,9 +116,9 @@ def _letter_traits(model: WordModel, sample: Symbols) -> Table:
     low, high = model.bands(letters)
     levels = np.stack([low, model.decode(letters), high], axis=-1).swapaxes(0, 1)
     if model.normalizer_.mode == "none":
-        levels = np.sign(levels) * np.sqrt(np.abs(levels))
+        levels = _rooted(levels)
     traits = np.full((len(sizes), GAP + 1, 3), np.nan, np.float32)
-    traits[:, : sizes.max()] = levels * np.sqrt(np.bincount(model.slot_positions_, minlength=len(sizes)))[:, None, None]
+    traits[:, : sizes.max()] = levels * _weights(model)[:, None, None]
     traits[:, GAP] = np.ma.masked_invalid(traits[np.arange(len(sizes)), sample]).mean(axis=0).filled(0)
     return traits
 
@@ -126,6 +128,21 @@ def _points(traits: Table, symbols: Symbols, by: Likeness) -> Table:
     if by == "shape":
         points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), np.finfo(np.float32).tiny)
     return points
+
+
+def _at_size(points: Table, values: Table, model: WordModel) -> Table:
+    """Give the points of normalised series their own mean and deviation back."""
+    weights = _weights(model).repeat(3)
+    means, deviations = np.nanmean(values, axis=1, keepdims=True), np.nanstd(values, axis=1, keepdims=True)
+    return np.asarray(_rooted(points / np.maximum(weights, 1) * deviations + means) * weights, np.float32)
+
+
+def _weights(model: WordModel) -> Floats:
+    return np.sqrt(np.bincount(model.slot_positions_, minlength=len(model.alphabet_sizes_)))
+
+
+def _rooted(levels: Floats) -> Floats:
+    return np.asarray(np.sign(levels) * np.sqrt(np.abs(levels)))
 
 
 def _by_meter(meters: NDArray[np.int32], n_meters: int) -> csr_array:

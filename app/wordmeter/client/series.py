@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from wordmeter.client.body import ARROW, FILE, Body
 from wordmeter.errors import InputError
+from wordmeter.frames import index_tags
 
 Sendable: TypeAlias = pa.Table | Body
 
@@ -19,19 +20,21 @@ TAG_COLUMNS = {"ids": "id", "labels": "label", "groups": "group", "timestamps": 
 def sendable(series: Any, options: dict[str, Any]) -> Sendable:
     """Return series ready to send. Their `ids`, `labels`, `groups` and `timestamps` are taken out of `options`."""
     tags = {name: given for name in TAG_COLUMNS if (given := options.pop(name, None)) is not None}
+    zone = options.get("timezone")
     # Until its module is loaded nothing is a batch, and loading it would bring in numba.
     if (batches := sys.modules.get("wordmeter.series")) and isinstance(series, batches.Batch):
         from wordmeter.series.arrow import to_table
 
-        return _tagged(to_table(series), tags)
+        return _tagged(to_table(series), tags, zone)
     if hasattr(series, "to_frame") and getattr(getattr(series, "index", None), "inferred_type", "") == "datetime64":
         series = series.to_frame(series.name or "value")
     is_path, is_frame = isinstance(series, str | os.PathLike), hasattr(series, "columns")
     if not (is_path or is_frame):
-        return _tagged(_from_rows(series), tags)
+        return _tagged(_from_rows(series), tags, zone)
     frame = None if is_path else _as_table(series)
-    if frame is not None and tags and all(_is_number(field.type) for field in frame.schema):
-        return _tagged(_from_rows(np.asarray(series, float)), tags)
+    # Arrow puts a pandas index after the columns.
+    if frame is not None and tags and all(map(_is_number, frame.schema.types[: len(series.columns)])):
+        return _tagged(_from_rows(np.asarray(series, float)), index_tags(series) | tags, zone)
     if tags:
         raise InputError(
             f"`{next(iter(tags))}` goes with an array or a list of series. For a file or a data frame, "
@@ -72,10 +75,10 @@ def _lists(flat: Any, lengths: ArrayLike) -> pa.Array:
     return pa.LargeListArray.from_arrays(np.r_[0, np.cumsum(lengths, dtype=np.int64)], flat)
 
 
-def _tagged(table: pa.Table, tags: dict[str, Any]) -> pa.Table:
+def _tagged(table: pa.Table, tags: dict[str, Any], timezone: str | None) -> pa.Table:
     for name, given in tags.items():
         try:
-            column = _stamps(given) if name == "timestamps" else pa.array(given)
+            column = _stamps(given, timezone) if name == "timestamps" else pa.array(given)
         except InputError:
             raise
         except (TypeError, ValueError, OverflowError) as error:
@@ -87,11 +90,11 @@ def _tagged(table: pa.Table, tags: dict[str, Any]) -> pa.Table:
     return table
 
 
-def _stamps(given: Any) -> pa.Array:
+def _stamps(given: Any, timezone: str | None) -> pa.Array:
     from wordmeter.zones import zoned_stamps
 
     rows = list(given)
-    if (zoned := zoned_stamps(rows)) is not None:
+    if (zoned := zoned_stamps(rows, timezone)) is not None:
         return _lists(zoned, [len(row) for row in rows])
     flat = np.concatenate(rows)
     if flat.dtype.kind in "UO":

@@ -16,12 +16,13 @@ from wordmeter.hcw.fusion import Fusion, Method
 from wordmeter.hcw.labels import as_tags, class_array, read_lesson
 from wordmeter.hcw.lesson import Lesson
 from wordmeter.hcw.members import MEMBERS, Name
-from wordmeter.hcw.signals import Preparer, Signals, has_readings
+from wordmeter.hcw.signals import Preparer, Signals, has_readings, unpadded
 from wordmeter.kernels import Floats
 from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import require_readings
 from wordmeter.series.domain import Domain
 from wordmeter.series.ids import by_meter, named
+from wordmeter.series.timeline import Timeline
 
 # Training holds about 100 kB of features for each series.
 MAX_SERIES = 100_000
@@ -123,6 +124,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
 
     def probabilities(self, batch: Batch) -> Floats:
         """Return the probabilities of a batch that `accept` has returned. Long gaps speak for the classes' shares."""
+        batch = unpadded(batch, self.timeline_.shortest) if self.timeline_.is_ragged else batch
         known = self.preparer_.known(batch)[:, None]
         return np.asarray(known * self.fusion_(self.member_scores(batch)) + (1 - known) * self.class_prior_)
 
@@ -159,7 +161,14 @@ def _training_set(batch: Batch) -> tuple[Batch, list[Any], Lesson]:
     rows = np.flatnonzero(has_readings(batch))
     require_readings(len(rows))
     if len(rows) == len(batch):
-        return batch, classes, lesson
+        return _at_own_lengths(batch), classes, lesson
     for label in np.setdiff1d(lesson.labels, lesson.labels[rows])[:1]:
         raise InputError(f"Every reading of the class {classes[label]!r:.60} is missing. Leave its series out.")
     return _training_set(batch.take(rows))
+
+
+def _at_own_lengths(batch: Batch) -> Batch:
+    """Take gaps at the end for padding, where lengths vary anyway or most series have them."""
+    trimmed = unpadded(batch)
+    is_padded = Timeline.of(batch).is_ragged or (trimmed.lengths < batch.lengths).mean() > 1 / 2
+    return trimmed if is_padded and Timeline.of(trimmed).is_ragged else batch

@@ -31,7 +31,7 @@ WILD, TAIL_SHARE = 1000.0, 0.05
 # A straight line stands in well for a gap of up to this share of a series.
 BRIDGED_SHARE = 1 / 12
 # Validation vouches for series with as much known as all but this share of the training set has.
-PATCHY_SHARE = 0.01
+PATCHY_SHARE = 0.1
 
 
 class Signals(NamedTuple):
@@ -69,7 +69,7 @@ class Preparer:
     pooling: int
     """The number of readings that are averaged into one point."""
     least_known: float = 1.0
-    """The least share of a training series that lies outside long gaps, a few patchy ones aside."""
+    """The least share of a training series that lies outside long gaps, the patchiest aside."""
 
     @classmethod
     def learn(cls, batch: Batch) -> Self:
@@ -123,6 +123,16 @@ class Preparer:
 def usual_length(lengths: Ints) -> int:
     """Return a length that most series do not exceed."""
     return int(np.quantile(lengths, USUAL_SHARE))
+
+
+def unpadded(batch: Batch, shortest: int = 1) -> Batch:
+    """Return bare series without the gaps at their ends, down to some length."""
+    if batch.times is not None or batch.step or not np.isnan(batch.values[batch.offsets[1:] - 1]).any():
+        return batch
+    index = batch.index()
+    lengths = np.maximum.reduceat(np.where(np.isnan(batch.values), 0, index + 1), batch.offsets[:-1])
+    lengths = np.minimum(np.maximum(lengths, shortest), batch.lengths)
+    return replace(batch, values=batch.values[index < np.repeat(lengths, batch.lengths)], offsets=offsets_of(lengths))
 
 
 def has_readings(batch: Batch) -> Mask:

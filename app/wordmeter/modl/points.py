@@ -20,6 +20,8 @@ Cuts = tuple[Ints, Ints]
 """The first level of each interval, and then the number of levels: for time, and for value."""
 
 TIME, VALUE = 0, 1
+# A midpoint of round readings is itself round, so other readings and means hit it, and rounding picks their side.
+OFF_CENTRE = 0.5 + np.pi / 300
 
 
 class Axis(NamedTuple):
@@ -49,8 +51,8 @@ class Points(NamedTuple):
 def make_points(lengths: Ints, times: Floats | None, values: Floats) -> Points:
     """Rank the readings of series laid end to end. Without times, the points are bivariate."""
     series = np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
-    time_levels, time_bounds = _rank(np.zeros(len(values)) if times is None else times)
-    value_levels, value_bounds = _rank(values)
+    time_levels, time_bounds = _rank(np.zeros(len(values)) if times is None else times, 0.5)
+    value_levels, value_bounds = _rank(values, OFF_CENTRE)
     axes = (
         _sort(time_levels, time_bounds, series, value_levels),
         _sort(value_levels, value_bounds, series, time_levels),
@@ -59,20 +61,20 @@ def make_points(lengths: Ints, times: Floats | None, values: Floats) -> Points:
     return Points(offsets_of(lengths), axes, log_factorial, bivariate=times is None)
 
 
-def _rank(numbers: Floats) -> tuple[Levels, Floats]:
+def _rank(numbers: Floats, share: float) -> tuple[Levels, Floats]:
     ordered = np.sort(numbers)
     steps = np.flatnonzero(ordered[1:] != ordered[:-1])
     if len(steps) >= MAX_LEVELS:
         # Both ends of the tie around each quantile are kept, so that a frequent number has a level to itself.
         after = np.searchsorted(steps, np.linspace(0, steps[-1], MAX_LEVELS // 2 - 1))
         steps = steps[np.union1d(after, np.maximum(after - 1, 0))]
-    bounds = bounds_between(ordered[steps], ordered[steps + 1])
+    bounds = bounds_between(ordered[steps], ordered[steps + 1], share)
     return np.searchsorted(bounds, numbers).astype(np.uint16), bounds
 
 
-def bounds_between(below: Floats, above: Floats) -> Floats:
-    """Return the midpoints, or the lower number where two are so close that no float lies between them."""
-    middles = below / 2 + above / 2
+def bounds_between(below: Floats, above: Floats, share: float = OFF_CENTRE) -> Floats:
+    """Return numbers that share of the way up, or the lower one where two are so close that no float lies between."""
+    middles = below * (1 - share) + above * share
     return np.where((below <= middles) & (middles < above), middles, below)
 
 

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordmeter.errors import InputError
+from wordmeter.frames import index_names_rows
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.source import Source, check_size
 from wordmeter.reader.table import CHUNK_ROWS, NO_ROWS, Table, chunk_rows, distinct_names
 from wordmeter.reader.vocabulary import ID, VALUE, says
 from wordmeter.series.arrow import from_table, is_list
 from wordmeter.series.batch import Batch
-from wordmeter.series.ids import index_names_rows
 
 ARROW_FILE, ARROW_STREAM, PARQUET = b"ARROW1", b"\xff\xff\xff\xff", b"PAR1"
 # These formats are read out of order, so a gzipped one is unpacked into memory.

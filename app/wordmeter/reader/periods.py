@@ -51,8 +51,8 @@ def read_periods(scan: Scan) -> Batch:
     else:
         batch, bounds = _regular(readings, grid, quantity, period, scan)
     report.series_left_out = max(with_empty_ones - len(batch), 0)
-    in_utc = readings.stamps.in_utc
-    batch = replace(batch, dated=readings.dated, unit=report.unit, timezone=report.timezone, in_utc=in_utc)
+    offsets = readings.stamps.utc_offsets
+    batch = replace(batch, dated=readings.dated, unit=report.unit, timezone=report.timezone, utc_offsets=offsets)
     empty = np.delete(readings.meters, readings.meter_at(bounds)[has_reading(batch)])
     report.meters, report.meters_left_out = len(readings.meters) - len(empty), len(empty)
     if len(empty):
@@ -64,7 +64,7 @@ def _grid(readings: Readings, quantity: Quantity, scan: Scan) -> Grid | None:
     """Return the grid that the readings keep to, or else that of `step`, if either is there."""
     options, report = scan.options, scan.report
     report.timezone = options.timezone
-    if readings.stamps.in_utc:
+    if readings.stamps.utc_offsets == (0,):
         report.notes.append("The times are in UTC, and so are the days. `timezone` makes them local.")
     spacing, asked = own_step(readings), seconds_in(options.step or "")
     # Too few readings may hide the step that their numbers show: hours 1 and 24 are nearly a day apart.

@@ -12,6 +12,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from wordmeter.errors import InputError, summarize
+from wordmeter.frames import ONLY_METER
 from wordmeter.reader.bare import read_bare
 from wordmeter.reader.cells import MAX_LISTED
 from wordmeter.reader.columnar import open_frame
@@ -25,7 +26,6 @@ from wordmeter.reader.scan import Scan
 from wordmeter.reader.source import MAX_BYTES, Source
 from wordmeter.reader.table import Table
 from wordmeter.series.batch import Batch
-from wordmeter.series.ids import ONLY_METER
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 DAMAGE = (*POLARS_ERRORS, pa.ArrowException, UnicodeError, OverflowError, OSError)

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
+from wordmeter.frames import ONLY_METER
 from wordmeter.kernels import Floats, Ints
 from wordmeter.reader import ordering
 from wordmeter.reader import vocabulary as words
@@ -19,7 +20,6 @@ from wordmeter.reader.scan import Scan
 from wordmeter.reader.stamps import Stamps, may_be_clock_change, order_stamps
 from wordmeter.reader.table import BLOCK, NoReadingsError
 from wordmeter.series.batch import offsets_of
-from wordmeter.series.ids import ONLY_METER
 
 # A totals row or a stray one may lack a time or a meter. More than this, and the file means something by it.
 MAX_STRAYS, MAX_STRAY_SHARE = 3, 0.02

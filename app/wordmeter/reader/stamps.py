@@ -36,8 +36,8 @@ class Stamps:
     """Whether the times are starts whatever the options say, as those of numbered hours and of ranges are."""
     step: int | None = None
     """The length of a numbered hour or period."""
-    in_utc: bool = False
-    """Whether the times came in UTC, and no zone was given to bring them to."""
+    utc_offsets: tuple[int, ...] = ()
+    """The offsets that the times came with, if no zone was given to bring them to."""
 
 
 def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tuple[Stamps, Codes]:
@@ -62,8 +62,8 @@ def order_stamps(dates: pl.DataFrame, zone: str | None, *, hourly: bool) -> tupl
     _pair_closing_times(twin, clock, instant)
     places = np.full(len(dates), NO_CODE, np.int32)
     places[frame["code"].to_numpy()] = ranks[: len(frame)]
-    in_utc = zone is None and frame["offset"].eq_missing(0).all()
-    return Stamps(clock, instant, _closing(clock, instant, zone), twin, shown, fixed, step, in_utc), places
+    offsets = () if zone else tuple(frame["offset"].drop_nulls().cast(pl.Int64).unique().sort())
+    return Stamps(clock, instant, _closing(clock, instant, zone), twin, shown, fixed, step, offsets), places
 
 
 def _local_clock(dates: pl.DataFrame, zone: str | None) -> pl.Series:

@@ -18,6 +18,8 @@ from wordmeter.words.spread import share_kept
 # Naming a series' cluster costs about as much as one of its points can save. With fewer points than this per
 # series, a bivariate grid therefore finds few letters or none, however much the series differ.
 ENOUGH_POINTS = 4
+# Means that differ by less than this share of their size differ only by rounding, in single precision at worst.
+TIE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,9 @@ def _clusters_differ(means: Floats, labels: Ints, **search: Any) -> bool:
 
 
 def _equal_frequency_bounds(values: Floats, size: int) -> Floats:
-    distinct, counts = np.unique(values, return_counts=True)
+    ordered = np.sort(values)
+    gaps = np.diff(ordered)
+    steps = np.flatnonzero(gaps > np.minimum(TIE * np.abs(ordered[1:]), gaps.max() / 2))
     wanted = np.arange(1, size) * len(values) / size
-    last = np.unique(np.minimum(np.searchsorted(counts.cumsum(), wanted), len(distinct) - 2))
-    return bounds_between(distinct[last], distinct[last + 1])
+    last = np.unique(steps[np.minimum(np.searchsorted(steps + 1, wanted), len(steps) - 1)])
+    return bounds_between(ordered[last], ordered[last + 1])

@@ -1,5 +1,6 @@
 """A batch as an Arrow table with a row per series: the form of Arrow bodies and of stored data sets."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +11,11 @@ from numpy.typing import NDArray
 
 from wordmeter.errors import InputError
 from wordmeter.series.batch import Batch, offsets_of, to_dates, to_seconds
-from wordmeter.zones import on_local_clock
+from wordmeter.zones import on_local_clock, utc_offsets
 
 TAG_COLUMNS = {"id": "ids", "label": "labels", "group": "groups"}
 COLUMNS = ("values", "timestamps", *TAG_COLUMNS, "start", "total")
-NOTES = ("unit", "timezone", "in_utc", "step")
+NOTES = ("unit", "timezone", "utc_offsets", "step")
 """The fields of a batch that travel in the schema's metadata."""
 
 
@@ -52,9 +53,12 @@ def from_table(table: pa.Table, timezone: str | None = None) -> Batch:
 def _batch(table: pa.Table, timezone: str | None) -> Batch:
     names, metadata = table.column_names, table.schema.metadata or {}
     notes = {note: metadata[note.encode()].decode(errors="replace") for note in NOTES if note.encode() in metadata}
-    # Days that were cut in UTC stay so, whatever zone is asked for.
-    timezone = None if "in_utc" in notes else notes.get("timezone") or timezone
-    in_utc = not timezone and ("in_utc" in notes or any(_is_utc(field.type) for field in table.schema))
+    written = tuple(map(int, re.findall(r"-?\d{1,5}", notes.get("utc_offsets", ""))))
+    # Days that were cut on some other clock stay so, whatever zone is asked for.
+    timezone = None if written else notes.get("timezone") or timezone
+    if not (written or timezone):
+        for name in {"timestamps", "start"} & set(names):
+            written += utc_offsets(pc.list_flatten(table[name]) if is_list(table[name].type) else table[name])
     values, lengths = _flatten(table, "values")
     if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type)):
         raise InputError(f"Column `values` must hold lists of numbers, not of {values.type}.")
@@ -62,7 +66,9 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
     if "total" in names:
         fields["totals"] = table["total"].cast(pa.float64()).to_numpy()
     readings = values.cast(pa.float64(), safe=False).to_numpy()
-    batch = Batch(readings, offsets_of(lengths), unit=notes.get("unit"), timezone=timezone, in_utc=in_utc, **fields)
+    batch = Batch(
+        readings, offsets_of(lengths), unit=notes.get("unit"), timezone=timezone, utc_offsets=written, **fields
+    )
     if "timestamps" in names:
         stamps, counts = _flatten(table, "timestamps")
         return batch.at_times(on_local_clock(stamps, timezone), counts)
@@ -85,10 +91,6 @@ def _batch(table: pa.Table, timezone: str | None) -> Batch:
 def is_list(kind: pa.DataType) -> bool:
     """Whether a column of this type holds a list in each row."""
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
-
-
-def _is_utc(kind: pa.DataType) -> bool:
-    return getattr(kind.value_type if is_list(kind) else kind, "tz", None) in ("UTC", "+00:00")
 
 
 def _flatten(table: pa.Table, name: str) -> tuple[pa.ChunkedArray, NDArray[np.int64]]:

@@ -36,8 +36,8 @@ class Batch:
     dated: bool = False
     """Whether the times are dates, and not just numbers."""
     timezone: str | None = None
-    in_utc: bool = False
-    """Whether the dates came in UTC with no zone to bring them to, so that they may not be local days."""
+    utc_offsets: tuple[int, ...] = ()
+    """The offsets, in seconds, of dates that came with no zone to bring them to, and so may not be local days."""
     ids: NDArray[Any] | None = None
     labels: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
@@ -111,17 +111,13 @@ class Batch:
         return replace(batch, **fields) if fields else batch
 
     def _stamped(self, rows: list[Any], timezone: str | None) -> Self:
-        from wordmeter.zones import on_local_clock, zoned_stamps
+        from wordmeter.zones import on_local_clock, utc_offsets, zoned_stamps
 
-        lengths = [len(row) for row in rows]
-        if (zoned := zoned_stamps(rows)) is None:
+        lengths, placed = [len(row) for row in rows], replace(self, timezone=timezone or self.timezone)
+        if (zoned := zoned_stamps(rows, placed.timezone)) is None:
             return self.at_times(np.concatenate(rows) if rows else np.empty(0), lengths)
-        zone, timezone = zoned.type.tz, timezone or self.timezone
-        # A mere offset is no zone, and is read as it is written.
-        placed = replace(
-            self, timezone=timezone or (zone if "/" in zone else None), in_utc=not timezone and zone == "UTC"
-        )
-        return placed.at_times(on_local_clock(zoned, timezone), lengths)
+        placed = placed if placed.timezone else replace(placed, utc_offsets=utc_offsets(zoned))
+        return placed.at_times(on_local_clock(zoned, None), lengths)
 
     def at_times(self, stamps: NDArray[Any], lengths: ArrayLike) -> Self:
         """Return these series with timestamps, given end to end along with each series' number of them."""

@@ -2,7 +2,7 @@
 
 import codecs
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from itertools import accumulate, chain
 from typing import Annotated, Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -69,8 +69,8 @@ class SeriesBody(Strict):
             batch = Batch.of(batch, **tags)
         if self.timestamps is None:
             return batch
-        if not timezone and all(_is_utc(stamp) for row in self.timestamps for stamp in row):
-            batch = replace(batch, in_utc=True)
+        if not timezone:
+            batch = replace(batch, utc_offsets=_utc_offsets(self.timestamps))
         return batch.at_times(_on_local_clock(self.timestamps, timezone), [len(row) for row in self.timestamps])
 
 
@@ -97,8 +97,9 @@ def validated(raw: bytes | dict[str, Any], kind: type[Parsed]) -> Parsed:
         raise InputError(summarize(error.errors(include_input=False))) from None
 
 
-def _is_utc(stamp: float | date) -> bool:
-    return isinstance(stamp, datetime) and stamp.utcoffset() == timedelta(0)
+def _utc_offsets(rows: list[list[Any]]) -> tuple[int, ...]:
+    offsets = {stamp.utcoffset() for row in rows for stamp in row if isinstance(stamp, datetime)}
+    return tuple(sorted(round(own.total_seconds()) for own in offsets if own is not None))
 
 
 def _flat(rows: list[list[Any]]) -> tuple[Any, Any]:

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from wordmeter.errors import InputError
 from wordmeter.kernels import Floats, Ints, frozen, kernel, summing
-from wordmeter.series.batch import Batch
+from wordmeter.series.batch import SECONDS_PER_DAY, Batch, to_dates
 from wordmeter.series.moments import moments
 from wordmeter.series.slots import SLIP, own_steps, pooled
 from wordmeter.series.units import ENERGY_UNITS, POWER_UNITS, SECONDS_PER_HOUR
@@ -48,7 +50,7 @@ class Domain:
 
     def conform(self, batch: Batch) -> Batch:
         """Return the batch in this unit and at this step. Coarser readings are refused."""
-        if self.timezone and (zone := batch.timezone or (batch.in_utc and "UTC")) and zone != self.timezone:
+        if self.timezone and (zone := batch.timezone or _other_clock(batch, self.timezone)) and zone != self.timezone:
             raise InputError(
                 f"The series are days in {zone}, but the model's are in {self.timezone}. "
                 f"Read them with `timezone={self.timezone}`."
@@ -88,6 +90,19 @@ class Domain:
         is_energy = (batch.unit or self.unit) not in POWER_UNITS
         values, starts, offsets = pooled(batch.values, times, batch.offsets, steps, step, is_energy)
         return replace(batch, values=values, offsets=offsets, times=starts, step=None, starts=None).evenly_spaced()
+
+
+def _other_clock(batch: Batch, zone: str) -> str | None:
+    """Name the clock of dates that came with offsets, unless those are the zone's own on every one of their days."""
+    if not batch.utc_offsets:
+        return None
+    firsts = batch.clock_times()[batch.offsets[:-1]] if batch.starts is None else batch.starts
+    written, days = {timedelta(seconds=own) for own in batch.utc_offsets}, np.unique(firsts // SECONDS_PER_DAY)
+    # On the day that the clocks change, the offsets of its start and of its noon both count.
+    times = to_dates(np.r_[days, days + 0.5] * SECONDS_PER_DAY).tolist()
+    if set(map(ZoneInfo(zone).utcoffset, times)) <= written:
+        return None
+    return " and ".join(f"UTC{own.total_seconds() / SECONDS_PER_HOUR:+g}" if own else "UTC" for own in sorted(written))
 
 
 @kernel

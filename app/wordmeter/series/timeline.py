@@ -51,6 +51,11 @@ class Timeline:
         start, end = float(times.min()), float(times.max())
         return cls("date" if batch.dated else "number", start, end, step, shortest, longest, only_lengths, shared)
 
+    @property
+    def is_ragged(self) -> bool:
+        """Whether the series were bare, and of many lengths."""
+        return self.clock == "index" and not len(self.only_lengths)
+
     def takes_as_bare(self, batch: Batch) -> bool:
         """Whether only the order of the readings counts. It does for even steps if the model knows no clock."""
         return batch.times is None and (batch.step is None or self.clock == "index")
@@ -95,6 +100,12 @@ class Timeline:
         if batch.dated != (self.clock == "date"):
             wanted = "dates with times" if self.clock == "date" else f"numbers from {span}"
             raise InputError(f"This model's timestamps are {wanted}. Send those, or no timestamps.")
+        if batch.dated and self.shortest * self.step > MAX_DATED_SPREAD * SECONDS_PER_DAY:
+            for row in np.flatnonzero(times[batch.offsets[1:] - 1] < SECONDS_PER_DAY)[:1]:
+                raise InputError(
+                    f"{batch.name(row)} lies within one day, but the model covers {span}. "
+                    "Read it with the model's `period`, or mark the other days with null."
+                )
         margin = max(MARGIN * (self.end - self.start), self.step)
         outside = (times < self.start - margin) | (times > self.end + margin)
         if outside.any():

@@ -1,6 +1,5 @@
 """Data sets: a row in the database, and an Arrow file with a row per series."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -14,7 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from wordmeter.errors import ConflictError, DamagedError, InputError, NotFoundError
 from wordmeter.series import Batch
 from wordmeter.series.arrow import from_table, to_table
-from wordmeter.series.ids import by_meter, without_meter
+from wordmeter.series.ids import by_meter, mention_of, without_meter
 from wordmeter.store.database import ChangedError, Database, Page
 from wordmeter.store.files import Files
 from wordmeter.store.tables import DatasetRow
@@ -102,7 +101,7 @@ class Datasets:
         with self._open(id) as (row, reader):
             table = reader.read_all()
         # A data set is often called after its file, and a file after its meter.
-        name = row.name and re.sub(rf"(?<![^\W_]){re.escape(meter)}(?![^\W_])", "…", row.name)
+        name = row.name and mention_of(meter).sub("…", row.name)
         left = without_meter(table, meter)
         with self._files.draft("datasets", ".arrow") as file:
             counts = self._write(file, left)

@@ -92,6 +92,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
         lined_up = len(timeline.shared) or n_slots <= MAX_SLOTS_PER_READING * batch.lengths.mean()
         self.state_ = self.state_ | {
             "unit": batch.unit,
+            "readings": asdict(Domain.of(sample)) if self.normalizer_.mode == "series" else self.state_["domain"],
             "census": asdict(self._census(sample, self.encode(sample), weight)),
             "baseline": asdict(Baseline.of(timeline.table(sample), weight)) if lined_up else None,
         }
@@ -234,7 +235,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Model):  # ty
 
     def require_in_range(self, batch: Batch) -> None:
         """Refuse an accepted batch that lies mostly far outside the training set, as one in another unit does."""
-        if len(rows := self.domain_.out_of_range(batch)) > len(batch) / 2:
+        if len(rows := Domain(**self.state_["readings"]).out_of_range(batch)) > len(batch) / 2:
             raise InputError(
                 f"{len(rows):,} of the {len(batch):,} series are far larger or smaller than any in training. "
                 "Check their unit, or learn a new model."
