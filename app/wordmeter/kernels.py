@@ -33,7 +33,10 @@ inlined = _compiler(forceinline=True)
 """The same for a step of a hot loop, where a call would cost more than the work."""
 
 borrowing = _compiler(forceinline=True, _nrt=False)
-"""The same for a step that makes no array. numba then does not count references, which costs five times a tiny step."""
+"""The same without numba's counting of references, which costs five times a tiny step.
+
+The step must neither make an array nor return one, not even a slice: its caller would free that once too often.
+"""
 
 summing = _compiler(fastmath={"reassoc", "nsz"})
 """The same, with sums free to be reordered for SIMD. NaN and infinity keep their meaning."""

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordmeter.hcw.simd import LANES, Singles, above, larger, load, root, smaller, spread, store
+from wordmeter.hcw.simd import LANES, Singles, above, larger, load, root, smaller, spread, store, vectors
 from wordmeter.hcw.views import Views
-from wordmeter.kernels import Ints, kernel
+from wordmeter.kernels import Ints, borrowing, kernel
 
 TAPS = 9
 REACH = TAPS // 2
@@ -42,7 +42,7 @@ def _windows(views: Views, row: int, plan: Ints) -> tuple[Singles, int]:
     return views.table[plan[VIEW], start:], (count - 1) // plan[STRIDE] + 1
 
 
-@kernel
+@borrowing
 def _convolve(view: Singles, plan: Ints, weights: Singles, responses: Singles) -> None:
     """Fill each row of `responses` with the 16 kernels' responses to one window."""
     dilation, stride = plan[DILATION], plan[STRIDE]
@@ -50,9 +50,11 @@ def _convolve(view: Singles, plan: Ints, weights: Singles, responses: Singles) -
     a, b, c, d, e = load(weights, 0), load(weights, 1), load(weights, 2), load(weights, 3), load(weights, 4)
     taps = (a, b, c, d, e, load(weights, 5), load(weights, 6), load(weights, 7), load(weights, 8))
     for window in range(len(responses)):
-        total = a * spread(view[np.uint64(window * stride)])
+        # Given wider numbers, LLVM gets each address from the one before, and the products wait for that chain.
+        first = np.uint32(window * stride)
+        total = a * spread(view[first])
         for tap in range(1, TAPS):
-            total = total + taps[tap] * spread(view[np.uint64(window * stride + tap * dilation)])
+            total = total + taps[tap] * spread(view[first + np.uint32(tap * dilation)])
         store(responses, window, total)
 
 
@@ -69,7 +71,7 @@ def pool_patterns(views: Views, bank: Bank, features: Singles) -> None:
     """For each threshold: how often the response is above it, by how much, how early, and for how long on end."""
     zero, one, n_thresholds = spread(0), spread(1), bank.thresholds.shape[1]
     for row in range(len(features)):
-        own, scratch = features[row], np.empty((views.lengths[row], LANES), np.float32)
+        own, scratch = features[row], vectors(views.lengths[row])
         for block in range(len(bank.plan)):
             responses = pattern_responses(views, row, bank, block, scratch)
             for index in range(block * n_thresholds, (block + 1) * n_thresholds):
@@ -90,52 +92,64 @@ def pool_patterns(views: Views, bank: Bank, features: Singles) -> None:
 @kernel
 def pool_contests(views: Views, bank: Bank, features: Singles) -> None:
     """For each kernel: its mean response where it beats its rivals, and how often it comes last. Both as roots."""
-    responses, ends = np.empty((RIVALS * TILE, LANES), np.float32), np.empty((2 * TILE, LANES), np.float32)
-    zero, one = spread(0), spread(1)
+    responses, ends = vectors(RIVALS * TILE), vectors(2 * TILE)
     for row in range(len(features)):
         for block in range(len(bank.plan)):
-            plan, totals = bank.plan[block], features[row, 2 * RIVALS * LANES * block :]
-            view, n_windows = _windows(views, row, plan)
+            totals = features[row, 2 * RIVALS * LANES * block :]
+            view, n_windows = _windows(views, row, bank.plan[block])
             for index in range(2 * RIVALS):
-                store(totals, index, zero)
-            for first in range(0, n_windows, TILE):
-                count = min(TILE, n_windows - first)
-                for rival in range(RIVALS):
-                    tile = responses[rival * TILE : rival * TILE + count]
-                    _convolve(view[first * plan[STRIDE] :], plan, bank.weights[block, rival * TAPS :], tile)
-                for window in range(count):
-                    best = worst = load(responses, window)
-                    for rival in range(1, RIVALS):
-                        response = load(responses, rival * TILE + window)
-                        best, worst = larger(best, response), smaller(worst, response)
-                    store(ends, 2 * window, best)
-                    store(ends, 2 * window + 1, worst)
-                for rival in range(RIVALS):
-                    won, lost = load(totals, 2 * rival), load(totals, 2 * rival + 1)
-                    for window in range(count):
-                        response = load(responses, rival * TILE + window)
-                        won = won + (response - response * above(load(ends, 2 * window), response))
-                        lost = lost + (one - above(response, load(ends, 2 * window + 1)))
-                    store(totals, 2 * rival, won)
-                    store(totals, 2 * rival + 1, lost)
+                store(totals, index, spread(0))
+            _compete(view, n_windows, bank.plan[block], bank.weights[block], responses, ends, totals)
             for index in range(2 * RIVALS):
-                store(totals, index, root(larger(load(totals, index), zero) * spread(1 / n_windows)))
+                store(totals, index, root(larger(load(totals, index), spread(0)) * spread(1 / n_windows)))
+
+
+@borrowing
+def _compete(
+    view: Singles, n_windows: int, plan: Ints, weights: Singles, responses: Singles, ends: Singles, totals: Singles
+) -> None:
+    """Add each rival's winning responses and its last places to `totals`, a tile of windows at a time."""
+    for first in range(0, n_windows, TILE):
+        count = min(TILE, n_windows - first)
+        for rival in range(RIVALS):
+            tile = responses[rival * TILE : rival * TILE + count]
+            _convolve(view[first * plan[STRIDE] :], plan, weights[rival * TAPS :], tile)
+        for window in range(count):
+            best = worst = load(responses, window)
+            for rival in range(1, RIVALS):
+                response = load(responses, rival * TILE + window)
+                best, worst = larger(best, response), smaller(worst, response)
+            store(ends, 2 * window, best)
+            store(ends, 2 * window + 1, worst)
+        for rival in range(RIVALS):
+            won, lost = load(totals, 2 * rival), load(totals, 2 * rival + 1)
+            for window in range(count):
+                response = load(responses, rival * TILE + window)
+                won = won + (response - response * above(load(ends, 2 * window), response))
+                lost = lost + (spread(1) - above(response, load(ends, 2 * window + 1)))
+            store(totals, 2 * rival, won)
+            store(totals, 2 * rival + 1, lost)
 
 
 @kernel
 def shapelet_distances(views: Views, row: int, bank: Bank, block: int, scratch: Singles) -> Singles:
     """Return the squared distances from a block's shapelets to every window, in the first rows of `scratch`."""
-    plan, weights = bank.plan[block], bank.weights[block]
-    view, count = _windows(views, row, plan)
-    distances, dilation, stride, normalised = scratch[:count], plan[DILATION], plan[STRIDE], plan[NORMALISED]
+    view, count = _windows(views, row, bank.plan[block])
+    _distances(view, bank.plan[block], bank.weights[block], np.empty((2, len(scratch)), np.float32), scratch[:count])
+    return scratch[:count]
+
+
+@borrowing
+def _distances(view: Singles, plan: Ints, weights: Singles, spare: Singles, distances: Singles) -> None:
+    """Fill a row of `distances` for each window. `spare` has two rows as long as the series."""
+    count, dilation, stride, normalised = len(distances), plan[DILATION], plan[STRIDE], plan[NORMALISED]
     _convolve(view, plan, weights, distances)
     own_squares, nothing = spread(0), np.float32(0)
     for tap in range(TAPS):
         own_squares = own_squares + load(weights, tap) * load(weights, tap)
     # Measuring every window, strided or not, lets this loop vectorise.
-    span = (count - 1) * stride + 1
-    gains, squares = np.empty(span, np.float32), np.empty(span, np.float32)
-    for point in range(span):
+    gains, squares = spare[0], spare[1]
+    for point in range((count - 1) * stride + 1):
         # Measuring from the window's first point keeps its level from swamping its shape.
         origin, total, square = view[np.uint64(point)] if normalised else nothing, nothing, nothing
         for tap in range(TAPS):
@@ -148,7 +162,6 @@ def shapelet_distances(views: Views, row: int, bank: Bank, block: int, scratch: 
     for window in range(count):
         products = load(distances, window) * spread(gains[np.uint64(window * stride)])
         store(distances, window, own_squares + spread(squares[np.uint64(window * stride)]) - products)
-    return distances
 
 
 @kernel
@@ -156,9 +169,12 @@ def pool_shapelets(views: Views, bank: Bank, features: Singles) -> None:
     """For each shapelet: the distance to its best match, where that lies, and the share of windows that are near."""
     zero, one = spread(0), spread(1)
     for row in range(len(features)):
-        own, scratch = features[row], np.empty((views.lengths[row], LANES), np.float32)
+        own, scratch = features[row], vectors(views.lengths[row])
+        spare = np.empty((2, len(scratch)), np.float32)
         for block in range(len(bank.plan)):
-            distances = shapelet_distances(views, row, bank, block, scratch)
+            view, count = _windows(views, row, bank.plan[block])
+            distances = scratch[:count]
+            _distances(view, bank.plan[block], bank.weights[block], spare, distances)
             threshold, nearest = load(bank.thresholds, block), load(distances, 0)
             place = near = now = zero
             for window in range(len(distances)):

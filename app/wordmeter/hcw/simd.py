@@ -15,6 +15,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
+from wordmeter.kernels import kernel
+
 # Two AVX2 registers, so that one half computes while the other waits for its last result.
 LANES = 16
 
@@ -109,6 +111,15 @@ larger = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">"
 smaller = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 above = _lanewise(_one_if_above)
 """`above(a, b)` is 1 in the lanes where a > b, and 0 in the others."""
+
+
+@kernel
+def vectors(count: int) -> Singles:
+    """Return room for so many vectors, each within one cache line. One that straddles two takes longer to store."""
+    room = np.empty((count + 1) * LANES, np.float32)
+    first = -np.int64(room.ctypes.data // room.itemsize) % LANES
+    return room[first : first + count * LANES].reshape(count, LANES)
+
 
 # `contract` lets a product and a sum fuse into one instruction.
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
