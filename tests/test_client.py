@@ -291,6 +291,8 @@ def test_an_evaluation_takes_series_and_gives_scores(client):
         (lambda client: client.upload(X, labels=[1]), "36 series but 1 labels"),
         (lambda client: client.upload(pl.DataFrame(READINGS), labels=[1]), "label_column"),
         (lambda client: client.delete_model("homes/aliases/default"), "hold a slash"),
+        (lambda client: client.train("my homes", X, "sax"), "Use up to 64 letters, digits"),
+        (lambda client: client.encode("my homes", X), "Name a model as"),
         (lambda client: Client("ftp://127.0.0.1"), "address must be like"),
         (lambda client: Client(client.url, "two\nlines"), "characters that no key has"),
     ],

@@ -14,6 +14,12 @@ NUMBER = r"[0-9]{1,15}"
 REF = rf"^{NAME}(@({ALIAS}|{NUMBER}))?$"
 REF_HELP = "`name`, which means `name@default`, or `name@3`, `name@latest` or `name@alias`."
 NAME_HELP = "The model's name: up to 64 letters, digits, dots, dashes and underscores."
+IN_WORDS = {
+    f"^{NAME}$": "Use up to 64 letters, digits, dots, dashes and underscores, with a letter or digit first",
+    f"^{ALIAS}$": "Use up to 64 letters, digits, dots, dashes and underscores, with a letter first",
+    REF: "Name a model as `name`, `name@3` or `name@alias`, in letters, digits, dots, dashes and underscores",
+}
+"""What an error says in place of each pattern."""
 MAX_PAGE = 10_000
 
 

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wordmeter import errors
+from wordmeter.api.parameters import IN_WORDS
 from wordmeter.schema import Described
 
 log = logging.getLogger("wordmeter")
@@ -60,7 +61,7 @@ def explain(error: Exception) -> Response:
         case errors.WordmeterError():
             return problem(next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), str(error))
         case RequestValidationError():
-            return problem(422, errors.summarize([own | {"loc": _place(own["loc"])} for own in error.errors()]))
+            return problem(422, errors.summarize([_for_people(own) for own in error.errors()]))
         case HTTPException():
             return problem(error.status_code, f"{error.detail}. See /docs for the routes.", error.headers)
         case ClientDisconnect():
@@ -70,6 +71,10 @@ def explain(error: Exception) -> Response:
             return problem(503, "The database is out of reach, busy or full. Try again shortly.")
     log.error("A request failed unexpectedly", exc_info=error)
     return problem(500, "An unexpected error occurred. The log has its stack, under this reply's X-Request-ID.")
+
+
+def _for_people(fault: dict[str, Any]) -> dict[str, Any]:
+    return fault | {"loc": _place(fault["loc"]), "msg": IN_WORDS.get(fault.get("ctx", {}).get("pattern"), fault["msg"])}
 
 
 def _place(steps: tuple[int | str, ...]) -> tuple[int | str, ...]:
