@@ -100,9 +100,11 @@ def test_a_job_validates_by_the_meters_in_the_ids(client, name):
     assert version.metrics["n_groups"] == 9
 
 
-def test_a_labelled_frames_index_names_its_days(client):
-    frame = pd.DataFrame(X[:2], pd.MultiIndex.from_product([["a"], pd.date_range("2030-01-01", periods=2)]))
-    assert [own.id for own in client.series(client.upload(frame, labels=[0, 1]))] == ["a/2030-01-01", "a/2030-01-02"]
+def test_a_frames_index_names_its_days_with_or_without_tags(client):
+    days = pd.period_range("2030-01-01", periods=2, name="date")
+    frame = pd.DataFrame(X[:2], pd.MultiIndex.from_product([["a"], days], names=["meter", "date"]))
+    for given, tags in (frame, {}), (frame, {"labels": [0, 1]}), (frame.loc["a"], {"groups": ["a", "a"]}):
+        assert [own.id for own in client.series(client.upload(given, **tags))] == ["a/2030-01-01", "a/2030-01-02"]
 
 
 def test_neighbours_name_their_queries(client, dataset, versions):
@@ -290,6 +292,7 @@ def test_an_evaluation_takes_series_and_gives_scores(client):
         (lambda client: client.sax(np.ones((2, 2, 8))), "2-D array"),
         (lambda client: client.upload(X, labels=[1]), "36 series but 1 labels"),
         (lambda client: client.upload(pl.DataFrame(READINGS), labels=[1]), "label_column"),
+        (lambda client: client.upload(pd.Series(DAYS.values, READINGS["time"]), groups=[1]), "group_column"),
         (lambda client: client.delete_model("homes/aliases/default"), "hold a slash"),
         (lambda client: client.train("my homes", X, "sax"), "Use up to 64 letters, digits"),
         (lambda client: client.encode("my homes", X), "Name a model as"),

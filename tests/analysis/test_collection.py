@@ -225,6 +225,13 @@ def test_segments_by_size_see_the_size_that_a_normalising_model_takes_out():
     assert adjusted_rand_score(fleet.members(2, by="shape")["segment"], is_large) < 0.1
 
 
+@pytest.mark.parametrize("normalize", ["none", "dataset"])
+def test_segments_by_shape_put_a_day_with_its_larger_copy(normalize):
+    scaled = np.r_[X, 5 * X]
+    labels = Collection.of(SAXO(word_size=8, normalize=normalize).fit(scaled), scaled).members(3, by="shape")["segment"]
+    assert (labels[: len(X)] == labels[len(X) :]).mean() > 0.8
+
+
 def test_a_segment_describes_its_members(fleet):
     labels, segments = fleet.members(4)["segment"].to_numpy(), fleet.segments(4)
     assert [own.size for own in segments] == sorted(np.bincount(labels), reverse=True)

@@ -16,7 +16,7 @@ from wordmeter.sax.model import SAX
 from wordmeter.saxo import SAXO, Hybrid
 from wordmeter.schema import Described
 from wordmeter.series import Batch, SeriesLike
-from wordmeter.series.ids import by_meter, named
+from wordmeter.series.ids import by_meter, named_by_meter
 from wordmeter.words.letters import GAP
 
 TEST_SHARE = 0.3
@@ -61,7 +61,7 @@ def evaluate(
     Everything is learned from the training part. SAX and Hybrid take their sizes from SAXO's trivariate grid.
     Labels and groups come from `X` where it carries them.
     """
-    batch = Batch.of(named(X), labels=y, groups=None if groups is None else np.asarray(groups).tolist())
+    batch = Batch.of(named_by_meter(X), labels=y, groups=None if groups is None else np.asarray(groups).tolist())
     saxo = SAXO(**(saxo or SAXO()).checked_params())
     labels, train_rows, test_rows = split(batch, random_state)
     saxo.check(batch)

@@ -115,8 +115,8 @@ def _letter_traits(model: WordModel, sample: Symbols) -> Table:
     letters = np.minimum(np.arange(sizes.max())[:, None], sizes - 1)
     low, high = model.bands(letters)
     levels = np.stack([low, model.decode(letters), high], axis=-1).swapaxes(0, 1)
-    if model.normalizer_.mode == "none":
-        levels = _rooted(levels)
+    if (normalizer := model.normalizer_).mode != "series":
+        levels = _rooted(levels * normalizer.deviation + normalizer.mean)
     traits = np.full((len(sizes), GAP + 1, 3), np.nan, np.float32)
     traits[:, : sizes.max()] = levels * _weights(model)[:, None, None]
     traits[:, GAP] = np.ma.masked_invalid(traits[np.arange(len(sizes)), sample]).mean(axis=0).filled(0)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from wordmeter.client.body import ARROW, FILE, Body
 from wordmeter.errors import InputError
-from wordmeter.frames import index_tags
+from wordmeter.frames import has_a_row_per_reading, index_tags, without_periods
 
 Sendable: TypeAlias = pa.Table | Body
 
@@ -32,9 +32,8 @@ def sendable(series: Any, options: dict[str, Any]) -> Sendable:
     if not (is_path or is_frame):
         return _tagged(_from_rows(series), tags, zone)
     frame = None if is_path else _as_table(series)
-    # Arrow puts a pandas index after the columns.
-    if frame is not None and tags and all(map(_is_number, frame.schema.types[: len(series.columns)])):
-        return _tagged(_from_rows(np.asarray(series, float)), index_tags(series) | tags, zone)
+    if frame is not None and tags and _holds_only_series(series, frame):
+        return _tagged(_from_rows(np.asarray(series, float)), index_tags(series, tags.get("groups")) | tags, zone)
     if tags:
         raise InputError(
             f"`{next(iter(tags))}` goes with an array or a list of series. For a file or a data frame, "
@@ -105,10 +104,13 @@ def _stamps(given: Any, timezone: str | None) -> pa.Array:
 
 def _as_table(frame: Any) -> pa.Table:
     try:
-        return pa.table(frame)
+        return pa.table(without_periods(frame) if hasattr(frame, "iloc") else frame)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"The data frame cannot be sent as Arrow: {error!s:.200}") from None
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+def _holds_only_series(frame: Any, table: pa.Table) -> bool:
+    # Arrow puts a pandas index after the columns.
+    kinds = table.schema.types[: len(frame.columns)]
+    are_numbers = all(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in kinds)
+    return are_numbers and not has_a_row_per_reading(frame)

@@ -21,7 +21,7 @@ from wordmeter.kernels import Floats
 from wordmeter.series import Batch, SeriesLike
 from wordmeter.series.batch import require_readings
 from wordmeter.series.domain import Domain
-from wordmeter.series.ids import by_meter, named
+from wordmeter.series.ids import by_meter, named_by_meter
 from wordmeter.series.timeline import Timeline
 
 # Training holds about 100 kB of features for each series.
@@ -85,7 +85,7 @@ class HCW(ClassifierMixin, Model):  # type: ignore[misc]
         """Learn from labelled series. Validation never splits a group. A batch may bring labels and groups along."""
         params, given = self.checked_params(), {"labels": y, "groups": groups}
         tags: dict[str, Any] = {name: as_tags(own, name) for name, own in given.items() if own is not None}
-        batch, classes, lesson = _training_set(replace(named(X), **tags))
+        batch, classes, lesson = _training_set(replace(named_by_meter(X), **tags))
         try:
             from wordmeter.hcw.training import train
         except ModuleNotFoundError as error:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordmeter.errors import InputError
-from wordmeter.frames import index_names_rows
+from wordmeter.frames import index_names_rows, without_periods
 from wordmeter.reader.options import ReadOptions
 from wordmeter.reader.source import Source, check_size
 from wordmeter.reader.table import CHUNK_ROWS, NO_ROWS, Table, chunk_rows, distinct_names
@@ -60,7 +60,7 @@ def open_frame(frame: Any, options: ReadOptions) -> Table | Batch:
 def _from_pandas(frame: Any) -> pa.Table:
     if not frame.columns.is_unique:
         raise InputError(SAME_NAME)
-    has_index = index_names_rows(frame)
+    frame, has_index = without_periods(frame), index_names_rows(frame)
     try:
         return pa.Table.from_pandas(frame, preserve_index=has_index)
     except (pa.ArrowInvalid, pa.ArrowTypeError):

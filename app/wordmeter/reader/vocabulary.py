@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from wordmeter.frames import METER_WORDS
 from wordmeter.reader.options import Unit
 
 # A cell may be megabytes long, but its start says what it is.
@@ -15,12 +16,7 @@ def _any_of(words: str) -> re.Pattern[str]:
     return re.compile(r"\b(?:{})\b".format("|".join(words.replace("*", r"\w*").split())))
 
 
-ID = _any_of(
-    "id ids lclid meterid dataid uuid meter metre mpan mprn nmi ean cups pod pdl prm icp esiid esi "
-    "gsrn malo zahlpunkt* zahler zahlernummer messlokation compteur contador contatore identifi* serial "
-    "customer client consumer account household house home site building premise* device sensor series user "
-    "anlage kunde haushalt klant"
-)
+ID = _any_of(METER_WORDS)
 TIME = _any_of(
     "*time *timestamp *date tstp ts t dt utc epoch unix when day *datum zeit* *zeit tijd* fecha data giorno "
     "dia jour horodat* dato tid hour hours hr he hh hora ora heure uur stunde period* interval slot sp "

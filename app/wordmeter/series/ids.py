@@ -20,6 +20,12 @@ def named(X: Any) -> Batch:
     return Batch.of(X, **tags)
 
 
+def named_by_meter(X: Any) -> Batch:
+    """Return series with the meters of their pandas index as ids, from which `by_meter` makes groups if it can."""
+    tags = index_tags(X)
+    return Batch.of(X, ids=tags.get("groups", tags.get("ids")))
+
+
 def by_meter(batch: Batch) -> Batch:
     """Return labelled series with groups: their own, or else the meters in their ids.
 
