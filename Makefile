@@ -2,14 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := app/wordmeter/kernels.py $(shell grep -rlE --include='*.py' '^@(kernel|inlined|borrowing|summing|intrinsic)' app)
 
-.PHONY: run test lint lock
+.PHONY: run test compile lint lock
 
 run: .venv/current
 	$(BIN)/wordmeter serve --demo
 
-test: .venv/current
+# Tests of faults mostly wait, so three processes fill two cores.
+test: compile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+compile: .venv/current
 	$(BIN)/wordmeter compile
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/current
 	$(BIN)/ruff check .
