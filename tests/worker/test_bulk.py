@@ -4,8 +4,7 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -15,40 +14,15 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.servers import eventually
+from tests.worker.tables import SLOTS, ZONE, readings, wide
 from wordmeter import HCW, SAX, read_series
 from wordmeter.cli import main
 from wordmeter.model_file import dump_model, load_model, save_model
-from wordmeter.reader.cells import tidy
-from wordmeter.reader.columns import find_columns
-from wordmeter.reader.options import ReadOptions
-from wordmeter.reader.read import read_table
-from wordmeter.reader.table import Table
 from wordmeter.store import Store
 from wordmeter.synthetic import household_days
-from wordmeter_worker.bulk.meters import meters_of
 from wordmeter_worker.bulk.output import Output, Recipe
-from wordmeter_worker.bulk.shortcut import read_days
-
-ZONE = "Europe/London"
-SLOTS = [f"{slot // 2:02}:{slot % 2 * 30:02}" for slot in range(48)]
-
-
-def readings(n_meters=12, first=date(2024, 10, 26), n_days=3, every="30m"):
-    """Return readings in time order, by default across the day on which the clocks go back."""
-    start = datetime.combine(first, datetime.min.time())
-    times = pl.datetime_range(start, start + timedelta(n_days), every, closed="left", time_zone=ZONE, eager=True)
-    meters = pl.DataFrame({"meter": [f"m{number:02}" for number in range(n_meters)]})
-    frame = times.to_frame("time").join(meters, how="cross", maintain_order="left")
-    return frame.with_columns(kwh=np.random.default_rng(0).gamma(2, 0.15, len(frame)).round(3))
-
-
-def wide(n_meters=60, day=date(2024, 1, 15)):
-    days = pl.DataFrame(np.random.default_rng(day.day).gamma(2, 0.15, (n_meters, 48)), SLOTS, orient="row")
-    return days.select(pl.int_range(1000, 1000 + n_meters).alias("meter"), pl.lit(day).alias("date"), pl.all())
 
 
 def chunks(frame, count):
@@ -68,14 +42,6 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-def listed(named):
-    return sorted(
-        (str(name), days.starts[at], days.unit, days[at].values.tobytes())
-        for ids, days in named
-        for at, name in enumerate(ids)
-    )
 
 
 @pytest.fixture(scope="module")
@@ -171,73 +137,6 @@ SPLITS = {
 @pytest.mark.parametrize("split", SPLITS)
 def test_it_does_not_matter_how_rows_are_split_among_files(bulk, agrees, split):
     agrees(bulk(SPLITS[split]), pl.concat(SPLITS[split], how="diagonal"))
-
-
-@settings(max_examples=20)
-@given(
-    seed=st.integers(0, 99),
-    day=st.sampled_from([date(2024, 1, 15), date(2024, 3, 30), date(2024, 10, 26)]),
-    stamp=st.sampled_from(["start", "end"]),
-    unit=st.sampled_from([None, "Wh"]),
-)
-def test_the_shortcut_for_wide_rows_gives_the_readers_series(seed, day, stamp, unit):
-    rng = np.random.default_rng(seed)
-    frame = pl.concat([wide(12, day), wide(6, day + timedelta(1))])
-    frame = frame.with_columns(frame[slot].scatter(rng.integers(18), None) for slot in rng.choice(SLOTS, 3, False))
-    frame = pl.concat([frame, frame.sample(2, seed=seed)]).sample(fraction=1, shuffle=True, seed=seed)
-    options, sizes = ReadOptions(kind="energy", stamp=stamp, unit=unit, timezone=ZONE), []
-    columns = find_columns(Table.of(frame), options)
-
-    def read(rows):
-        sizes.append(len(rows))
-        return read_table(Table.of(rows), columns, options)
-
-    expected = read(frame)[0]
-    assert listed(read_days(frame, columns, read, {})[0]) == listed([(expected.ids, expected)])
-    assert sizes[-1] < len(frame) or stamp == "end" or day.month > 1
-
-
-@settings(max_examples=25)
-@given(seed=st.integers(0, 999))
-def test_the_shortcut_shows_the_reader_the_days_that_tell_a_sparse_days_step(seed):
-    rng = np.random.default_rng(seed)
-    frame = pl.concat(wide(4, date(2024, 1, day)) for day in range(1, 21)).sample(60, shuffle=True, seed=seed)
-    # Whole, hourly, two-hourly, sparse and empty days.
-    every = rng.choice([1, 2, 4, 12, 49], (len(frame), 1), p=[0.6, 0.15, 0.05, 0.15, 0.05])
-    gaps = (np.arange(48) % every > 0) | (every == 49)
-    frame = frame.with_columns(pl.DataFrame(np.where(gaps, np.nan, frame[SLOTS].to_numpy()), SLOTS, orient="row"))
-    options = ReadOptions(kind="energy", step="30m")
-    columns = find_columns(Table.of(frame), options)
-
-    def read(rows):
-        return read_table(replace(Table.of(rows), is_part=True), columns, options)
-
-    (found, own), (expected, whole) = read_days(frame, columns, read, {}), read(frame)
-    assert listed(found) == listed([(expected.ids, expected)])
-    assert (own.readings_left_out, own.series_left_out) == (whole.readings_left_out, whole.series_left_out)
-    assert own.rows < whole.rows
-
-
-def test_the_shortcut_keeps_ids_with_their_days_across_batches_and_parts(monkeypatch):
-    monkeypatch.setattr("wordmeter_worker.bulk.shortcut.CELLS_IN_CACHE", 48 * 7)
-    monday, tuesday = (wide(30, date(2024, 1, day)) for day in (15, 16))
-    with_gaps = tuesday.with_columns(tuesday["12:00"].scatter(range(5, 16), None))
-    options, trials = ReadOptions(kind="energy"), {}
-    columns = find_columns(Table.of(monday), options)
-
-    def read(rows):
-        return read_table(Table.of(rows), columns, options)
-
-    for frame in (monday, tuesday, with_gaps, pl.concat([monday, with_gaps]), pl.concat([with_gaps, monday])):
-        found, expected = list(read_days(frame, columns, read, trials)[0]), read(frame)[0]
-        assert listed(found) == listed([(expected.ids, expected)])
-        assert len(found) > 3
-
-
-@given(st.lists(st.none() | st.text("a7=\"' \t\0(é\xa0\u2003", max_size=4)) | st.lists(st.none() | st.integers(-2, 2)))
-def test_meters_have_the_names_that_the_reader_gives_them(cells):
-    frame = pl.DataFrame({"meter": cells})
-    assert meters_of(frame, ["meter"]).to_list() == tidy(frame["meter"]).to_list()
 
 
 def test_one_part_needs_no_cluster(model_file, tmp_path, monkeypatch):
