@@ -28,9 +28,10 @@ def index_tags(frame: Any, groups: Any = None) -> dict[str, list[str]]:
     """
     if not (hasattr(frame, "iloc") and index_names_rows(frame) and len(frame)):
         return {}
-    dates = [list(map(_as_in_id, level)) for level in _levels(frame) if _is_date(level[0])]
-    levels = sorted((level for level in _levels(frame) if not _is_date(level[0])), key=_meter_likeness, reverse=True)
-    names = [list(map(str, level)) for level in levels]
+    levels = _levels(frame)
+    dates = [list(map(_as_in_id, level)) for level in levels if _is_date(level[0])]
+    others = sorted((level for level in levels if not _is_date(level[0])), key=_meter_likeness, reverse=True)
+    names = [list(map(str, level)) for level in others]
     if not names:
         has_groups = groups is not None and len(groups) == len(frame)
         ids = _joined(list(map(str, groups)) if has_groups else [ONLY_METER] * len(frame), *dates)
@@ -54,7 +55,7 @@ def has_a_row_per_reading(frame: Any) -> bool:
 def without_periods(frame: Any) -> Any:
     """Return a pandas frame with each period as its start. Arrow would make it a bare number."""
     frame = frame.astype({name: "datetime64[us]" for name, kind in frame.dtypes.items() if _is_period(kind)})
-    if any(_is_period(level.dtype) for level in _levels(frame)):
+    if any(_is_period(level.dtype) for level in getattr(frame.index, "levels", [frame.index])):
         return frame.set_index([level.to_timestamp() if _is_period(level.dtype) else level for level in _levels(frame)])
     return frame
 

@@ -138,5 +138,4 @@ def _text(entries: Any, size: int) -> pl.Series:
 
 
 def _dates(batch: Batch) -> pl.Series:
-    starts = batch.clock_times()[batch.offsets[:-1]] if batch.starts is None else batch.starts
-    return pl.Series((starts // SECONDS_PER_DAY).astype(np.int32)).cast(pl.Date)
+    return pl.Series((batch.first_times() // SECONDS_PER_DAY).astype(np.int32)).cast(pl.Date)

@@ -169,6 +169,7 @@ def _training_set(batch: Batch) -> tuple[Batch, list[Any], Lesson]:
 
 def _at_own_lengths(batch: Batch) -> Batch:
     """Take gaps at the end for padding, where lengths vary anyway or most series have them."""
-    trimmed = unpadded(batch)
+    if (trimmed := unpadded(batch)) is batch:
+        return batch
     is_padded = Timeline.of(batch).is_ragged or (trimmed.lengths < batch.lengths).mean() > 1 / 2
     return trimmed if is_padded and Timeline.of(trimmed).is_ragged else batch

@@ -170,6 +170,10 @@ class Batch:
             return self.index()
         return np.repeat(self.starts, self.lengths) + self.index() * self.step
 
+    def first_times(self) -> Floats:
+        """Return the time of each series' first reading."""
+        return self.clock_times()[self.offsets[:-1]] if self.starts is None else self.starts
+
     def elapsed(self) -> Floats:
         """Return each reading's time as models see it. Dates count from their series' first midnight."""
         times = self.clock_times()

@@ -96,8 +96,8 @@ def _other_clock(batch: Batch, zone: str) -> str | None:
     """Name the clock of dates that came with offsets, unless those are the zone's own on every one of their days."""
     if not batch.utc_offsets:
         return None
-    firsts = batch.clock_times()[batch.offsets[:-1]] if batch.starts is None else batch.starts
-    written, days = {timedelta(seconds=own) for own in batch.utc_offsets}, np.unique(firsts // SECONDS_PER_DAY)
+    written = {timedelta(seconds=own) for own in batch.utc_offsets}
+    days = np.unique(batch.first_times() // SECONDS_PER_DAY)
     # On the day that the clocks change, the offsets of its start and of its noon both count.
     times = to_dates(np.r_[days, days + 0.5] * SECONDS_PER_DAY).tolist()
     if set(map(ZoneInfo(zone).utcoffset, times)) <= written:
